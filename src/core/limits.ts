@@ -1,0 +1,14 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+
+/** Fixed bounds, set above what real use brings. Those that users can change are settings. */
+export const LIMITS = {
+  tasks: 100_000,
+  planBytes: 50 * MIB,
+  messageBytes: 256 * KIB,
+  liveAgents: 1024,
+  toolOutputLines: 2000,
+  toolOutputBytes: 50 * KIB,
+  /** How often one task may come back with a merge conflict. */
+  conflicts: 10,
+} as const;

@@ -1,0 +1,19 @@
+/** A kind of agent: built in, from a definition file, or from a host. */
+export interface Role {
+  name: string;
+  /** When to use it; shown to models that may spawn it. */
+  description: string;
+  /** Added to the system prompt. */
+  prompt?: string;
+  /** The only tools it gets, beside those that the team's protocol needs. */
+  tools?: string[];
+  disallowedTools?: string[];
+  /** `provider/id`, or an alias such as `sonnet`. Absent means the parent's. */
+  model?: string;
+  /** Starts in plan mode. */
+  plans?: boolean;
+  maxSteps?: number;
+  isolation?: "worktree";
+  /** An outside agent to run over the Agent Client Protocol: a preset's name, or a command line. */
+  command?: string;
+}

@@ -1,0 +1,1 @@
+export { CrewboardError, type ErrorCode } from "./core/errors.js";

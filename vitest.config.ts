@@ -1,0 +1,11 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/build.ts",
+    // Scenarios wait on events, never on the clock; these only bound a hang.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
