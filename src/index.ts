@@ -1,1 +1,11 @@
+export type { AgentInfo } from "./core/agent-info.js";
+export { Command } from "./core/commands.js";
 export { CrewboardError, type ErrorCode } from "./core/errors.js";
+export { Event, type EventOf } from "./core/events.js";
+export type { Report, TaskOutcome } from "./core/report.js";
+export type { Decision, Request } from "./core/request.js";
+export type { Role } from "./core/role.js";
+export type { Spend } from "./core/spend.js";
+export { defineTool, type Tool, type ToolContext, type ToolResult } from "./core/tool.js";
+export { type AgentView, TeamView } from "./core/view.js";
+export type { RunOptions, Session, Team, TranscriptEntry } from "./session/api.js";

@@ -1,0 +1,99 @@
+import * as z from "zod";
+import { AgentInfo } from "./agent-info.js";
+import { Ending, Report } from "./report.js";
+import { Decision, Request } from "./request.js";
+import { Spend } from "./spend.js";
+import { Task } from "./task.js";
+
+export const RunInfo = z.object({
+  team: z.string(),
+  /** Absent under `isolation: "none"`. */
+  branch: z.string().optional(),
+  model: z.string(),
+  teammates: z.number(),
+  /** Absent when work lands unchecked. */
+  check: z.string().optional(),
+  setup: z.string().optional(),
+  sandbox: z.boolean(),
+  goal: z.string().optional(),
+  maxCost: z.number().optional(),
+  maxTokens: z.number().optional(),
+  maxTimeMs: z.number().optional(),
+});
+export type RunInfo = z.infer<typeof RunInfo>;
+
+/** `returned` is work that came back with a setback; `released` was given up with no blame. */
+export const TaskChange = z.enum([
+  "added",
+  "edited",
+  "started",
+  "submitted",
+  "returned",
+  "released",
+  "retried",
+  "completed",
+  "failed",
+  "cancelled",
+]);
+export type TaskChange = z.infer<typeof TaskChange>;
+
+export const WorkflowStatus = z.enum(["completed", "failed", "stopped"]);
+
+function event<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({ type: z.literal(type), seq: z.number(), at: z.number(), ...shape });
+}
+
+const agent = z.string();
+const runId = z.string();
+const command = { id: z.string(), kind: z.enum(["baseline", "check", "setup"]), taskIds: z.array(z.string()) };
+
+/**
+ * All that happens in a team. `seq` counts up across the team's runs, and `at` is in milliseconds since 1970.
+ * `text_delta` alone is not logged, and repeats the `seq` before it; `agent_said` follows with the whole text.
+ */
+export const Event = z.discriminatedUnion("type", [
+  /** A leader took the team over, so nothing that an earlier one had running still runs. */
+  event("session_started", { run: RunInfo }),
+  event("session_closed", {}),
+  event("run_started", { run: RunInfo }),
+  event("run_finished", { ending: Ending, report: Report }),
+  event("task_changed", { change: TaskChange, task: Task }),
+  /** Landed work that a person should look at, such as deleted tests. */
+  event("task_flagged", { taskId: z.string(), flags: z.array(z.string()) }),
+  event("agent_changed", { agent: AgentInfo }),
+  event("prompted", { text: z.string() }),
+  event("text_delta", { agent, text: z.string() }),
+  event("agent_said", { agent, text: z.string() }),
+  event("tool_started", { agent, callId: z.string(), tool: z.string(), summary: z.string() }),
+  event("tool_finished", { agent, callId: z.string(), tool: z.string(), failed: z.boolean(), summary: z.string() }),
+  event("model_called", { agent, taskId: z.string().optional(), model: z.string(), spend: Spend }),
+  event("provider_waiting", { reason: z.string(), until: z.number() }),
+  event("provider_resumed", {}),
+  event("command_started", command),
+  event("command_finished", { ...command, ok: z.boolean(), output: z.string(), durationMs: z.number() }),
+  event("mail_sent", { from: z.string(), to: z.string(), text: z.string() }),
+  event("request_opened", { request: Request }),
+  event("request_closed", { id: z.string(), decision: Decision }),
+  event("paused", {}),
+  event("resumed", {}),
+  event("notice", { level: z.enum(["info", "warning", "error"]), text: z.string() }),
+  event("workflow_started", { runId, name: z.string() }),
+  event("workflow_phase", { runId, title: z.string() }),
+  event("workflow_log", { runId, text: z.string() }),
+  event("workflow_call", {
+    runId,
+    /** The call's place in the script. */
+    place: z.string(),
+    label: z.string(),
+    agent: z.string().optional(),
+    status: z.enum(["started", "completed", "replayed", "failed", "skipped"]),
+    detail: z.string().optional(),
+  }),
+  event("workflow_finished", { runId, status: WorkflowStatus, result: z.unknown(), error: z.string().optional() }),
+]);
+export type Event = z.infer<typeof Event>;
+export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+
+type Unstamped<Each> = Each extends Event ? Omit<Each, "seq" | "at"> : never;
+export type EventBody = Unstamped<Event>;
+export type Emit = (event: EventBody) => void;

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import { Request } from "./request.js";
+import { Spend } from "./spend.js";
+import { Setback, TaskStatus } from "./task.js";
+
+/** How a run ended. `stopped` (a limit, the provider, a person's answer) and `interrupted` go on when run again. */
+export const Ending = z.object({
+  outcome: z.enum(["done", "failed", "stopped", "interrupted"]),
+  reason: z.string().optional(),
+});
+export type Ending = z.infer<typeof Ending>;
+
+export const TaskOutcome = z.object({
+  id: z.string(),
+  subject: z.string(),
+  status: TaskStatus,
+  owner: z.string().optional(),
+  attempts: z.number(),
+  /** Absent on a completed task that changed nothing. */
+  commit: z.string().optional(),
+  summary: z.string().optional(),
+  setback: Setback.optional(),
+  /** The commit that holds its unlanded work. */
+  work: z.string().optional(),
+  /** For a failed or cancelled task: the open tasks that it holds up, directly or not. */
+  holdsUp: z.array(z.string()),
+  flags: z.array(z.string()),
+  spend: Spend,
+});
+export type TaskOutcome = z.infer<typeof TaskOutcome>;
+
+export const Report = z.object({
+  team: z.string(),
+  /** `unfinished` while a run is going, or when none has ended. */
+  outcome: z.enum([...Ending.shape.outcome.options, "unfinished"]),
+  reason: z.string().optional(),
+  branch: z.string().optional(),
+  /** Absent when work landed unchecked. */
+  check: z.string().optional(),
+  tasks: z.array(TaskOutcome),
+  /** What waits for a person. */
+  requests: z.array(Request),
+  /** The lead's last words. */
+  summary: z.string().optional(),
+  /** Of the last run. */
+  spend: Spend,
+  /** Of all the team's runs. */
+  teamSpend: Spend,
+  durationMs: z.number(),
+});
+export type Report = z.infer<typeof Report>;

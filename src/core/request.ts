@@ -1,0 +1,24 @@
+import * as z from "zod";
+
+/** Something that an agent cannot go on without. */
+export const Request = z.object({
+  id: z.string(),
+  kind: z.enum(["permission", "plan", "question", "shutdown"]),
+  /** The agent that asks. */
+  agent: z.string(),
+  /** The name of the agent that decides, or `user` for a person. */
+  decider: z.string(),
+  taskId: z.string().optional(),
+  /** The plan, the question, the reason, or the call that needs permission. */
+  text: z.string(),
+  tool: z.string().optional(),
+  input: z.unknown().optional(),
+});
+export type Request = z.infer<typeof Request>;
+
+export const Decision = z.object({
+  approve: z.boolean(),
+  /** The reason for the decision, or the answer to a question. */
+  feedback: z.string().optional(),
+});
+export type Decision = z.infer<typeof Decision>;

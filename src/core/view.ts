@@ -1,0 +1,188 @@
+import type { AgentInfo } from "./agent-info.js";
+import type { Event, EventOf, RunInfo } from "./events.js";
+import type { Ending } from "./report.js";
+import type { Request } from "./request.js";
+import { addSpend, NO_SPEND, type Spend } from "./spend.js";
+import type { Task } from "./task.js";
+
+export interface AgentView extends AgentInfo {
+  /** When it took its task or, with none, last left or entered `idle`. */
+  since: number;
+  /** The tool call in progress. */
+  tool?: EventOf<"tool_started">;
+  /** The reply that is streaming in. */
+  speaking: string;
+  said?: string;
+  spend: Spend;
+}
+
+export interface WorkflowView {
+  name: string;
+  phase?: string;
+  calls: Map<string, EventOf<"workflow_call">>;
+  finished?: EventOf<"workflow_finished">;
+}
+
+/** What the events so far add up to. Every front shows this, and none keeps state of its own beside it. */
+export class TeamView {
+  seq = 0;
+  /** A leader holds the team. */
+  live = false;
+  run?: RunInfo;
+  startedAt = 0;
+  lastEventAt = 0;
+  ending?: Ending & { at: number };
+  paused = false;
+  providerWait?: EventOf<"provider_waiting">;
+  spend = NO_SPEND;
+  teamSpend = NO_SPEND;
+  readonly tasks = new Map<string, Task>();
+  readonly taskSpend = new Map<string, Spend>();
+  readonly taskFlags = new Map<string, string[]>();
+  /** Stopped agents leave, and stay readable through their transcripts. */
+  readonly agents = new Map<string, AgentView>();
+  readonly requests = new Map<string, Request>();
+  /** The checks and set-ups that are running. */
+  readonly commands = new Map<string, EventOf<"command_started">>();
+  readonly workflows = new Map<string, WorkflowView>();
+
+  apply(event: Event): void {
+    this.seq = event.seq;
+    this.lastEventAt = event.at;
+    this.#applyToTeam(event);
+    this.#applyToAgent(event);
+    this.#applyToWorkflow(event);
+  }
+
+  /** No leader holds the team, so nothing runs, whatever the last events said. */
+  goQuiet(): void {
+    this.live = false;
+    this.paused = false;
+    this.providerWait = undefined;
+    this.commands.clear();
+    for (const agent of this.agents.values()) {
+      if (agent.kind === "subagent" || agent.kind === "worker") this.agents.delete(agent.name);
+      else Object.assign(agent, { state: "idle", tool: undefined, speaking: "" });
+    }
+    for (const { id, kind } of this.requests.values()) {
+      if (kind === "permission" || kind === "shutdown") this.requests.delete(id);
+    }
+  }
+
+  #applyToTeam(event: Event): void {
+    switch (event.type) {
+      case "session_started":
+        this.goQuiet();
+        this.live = true;
+        // The new leader opens again those that still stand.
+        this.requests.clear();
+        this.#begin(event);
+        break;
+      case "run_started":
+        this.#begin(event);
+        break;
+      case "run_finished":
+        this.ending = { ...event.ending, at: event.at };
+        break;
+      case "session_closed":
+        this.goQuiet();
+        break;
+      case "task_changed":
+        this.tasks.set(event.task.id, event.task);
+        break;
+      case "task_flagged":
+        this.taskFlags.set(event.taskId, event.flags);
+        break;
+      case "model_called":
+        this.#charge(event);
+        break;
+      case "provider_waiting":
+      case "provider_resumed":
+        this.providerWait = event.type === "provider_waiting" ? event : undefined;
+        break;
+      case "paused":
+      case "resumed":
+        this.paused = event.type === "paused";
+        break;
+      case "command_started":
+        this.commands.set(event.id, event);
+        break;
+      case "command_finished":
+        this.commands.delete(event.id);
+        break;
+      case "request_opened":
+        this.requests.set(event.request.id, event.request);
+        break;
+      case "request_closed":
+        this.requests.delete(event.id);
+        break;
+      case "agent_changed":
+        this.#updateAgent(event);
+        break;
+    }
+  }
+
+  #begin({ run, at }: { run: RunInfo; at: number }): void {
+    this.run = run;
+    this.startedAt = at;
+    this.ending = undefined;
+    this.spend = NO_SPEND;
+  }
+
+  #charge({ taskId, spend }: EventOf<"model_called">): void {
+    this.spend = addSpend(this.spend, spend);
+    this.teamSpend = addSpend(this.teamSpend, spend);
+    if (taskId) this.taskSpend.set(taskId, addSpend(this.taskSpend.get(taskId) ?? NO_SPEND, spend));
+  }
+
+  #updateAgent({ agent, at }: EventOf<"agent_changed">): void {
+    if (agent.state === "stopped") {
+      this.agents.delete(agent.name);
+      return;
+    }
+    const known = this.agents.get(agent.name);
+    const idle = agent.state === "idle";
+    const sameStretch = known && known.taskId === agent.taskId && (agent.taskId || idle === (known.state === "idle"));
+    this.agents.set(agent.name, {
+      ...agent,
+      since: sameStretch ? known.since : at,
+      tool: idle ? undefined : known?.tool,
+      speaking: idle ? "" : (known?.speaking ?? ""),
+      said: known?.said,
+      spend: known?.spend ?? NO_SPEND,
+    });
+  }
+
+  #applyToAgent(event: Event): void {
+    const agent = "agent" in event && typeof event.agent === "string" ? this.agents.get(event.agent) : undefined;
+    if (!agent) return;
+    switch (event.type) {
+      case "text_delta":
+        agent.speaking += event.text;
+        break;
+      case "agent_said":
+        agent.said = event.text;
+        break;
+      case "tool_started":
+        agent.tool = event;
+        break;
+      case "tool_finished":
+        if (agent.tool?.callId === event.callId) agent.tool = undefined;
+        break;
+      case "model_called":
+        agent.speaking = "";
+        agent.spend = addSpend(agent.spend, event.spend);
+        break;
+    }
+  }
+
+  #applyToWorkflow(event: Event): void {
+    if (!("runId" in event)) return;
+    if (event.type === "workflow_started") this.workflows.set(event.runId, { name: event.name, calls: new Map() });
+    const workflow = this.workflows.get(event.runId);
+    if (!workflow) return;
+    if (event.type === "workflow_phase") workflow.phase = event.title;
+    if (event.type === "workflow_call") workflow.calls.set(event.place, event);
+    if (event.type === "workflow_finished") workflow.finished = event;
+  }
+}

@@ -1,0 +1,70 @@
+import type { Command } from "../core/commands.js";
+import type { Message } from "../core/conversation.js";
+import type { Event } from "../core/events.js";
+import type { Report } from "../core/report.js";
+import type { Task } from "../core/task.js";
+import type { TeamView } from "../core/view.js";
+
+export interface RunOptions {
+  /** A plan file's path, `{ tasks }` or the bare list. */
+  plan?: string | object;
+  /** For the lead to plan and see through. */
+  goal?: string;
+  /** Aborting saves all work and ends the run as `interrupted`. */
+  signal?: AbortSignal;
+}
+
+/** The leader of one team, in this process. */
+export interface Session {
+  /** The team's stored state. */
+  readonly team: Team;
+  /** Up to date whenever a listener is called. */
+  readonly view: TeamView;
+  on(name: "event", listener: (event: Event) => void): this;
+  off(name: "event", listener: (event: Event) => void): this;
+  /** Works the board until nothing can move. Rejects only for bad input or set-up, before any model call. */
+  run(options?: RunOptions): Promise<Report>;
+  /** Gives the lead one turn, and resolves with its reply when that turn ends. */
+  prompt(text: string): Promise<string>;
+  command(command: Command): Promise<void>;
+  /** Saves all work, and leaves no thread, process or timer. */
+  close(): Promise<void>;
+}
+
+export interface TranscriptEntry {
+  at: number;
+  message: Message;
+}
+
+export interface FinishOptions {
+  token: string;
+  /** The commit or branch that holds the work. Without it, the task is recorded as needing no changes. */
+  ref?: string;
+  summary?: string;
+}
+
+export interface Cleaned {
+  removed: string[];
+  kept: { path: string; reason: string }[];
+}
+
+/** A team's state as any process sees it, whether or not a leader is running. */
+export interface Team {
+  readonly name: string;
+  /** Where its state lives. */
+  readonly folder: string;
+  view(): Promise<TeamView>;
+  report(): Promise<Report>;
+  /** Logged events with a `seq` above `after`. With `follow` it waits for more, until that aborts. */
+  events(options?: { after?: number; follow?: AbortSignal }): AsyncIterable<Event>;
+  transcript(agent: string, options?: { follow?: AbortSignal }): AsyncIterable<TranscriptEntry>;
+  /** A task's landed commit or saved work, as a patch. Empty when it has neither. */
+  diff(taskId: string): Promise<string>;
+  /** Steers the live leader. Mail and decisions are kept for the next run when there is none. */
+  command(command: Command): Promise<void>;
+  /** Lands a claimed task through the check, and gives the task as that left it. */
+  finish(taskId: string, options: FinishOptions): Promise<Task>;
+  /** Removes the worktrees that hold no unlanded work. */
+  clean(): Promise<Cleaned>;
+  close(): Promise<void>;
+}
