@@ -5,6 +5,10 @@ const MIB = 1024 * KIB;
 export const LIMITS = {
   tasks: 100_000,
   planBytes: 50 * MIB,
+  planDepth: 100,
+  /** How much text the aliases of a YAML plan may repeat. */
+  planAliasBytes: 8 * MIB,
+  roleBytes: 256 * KIB,
   messageBytes: 256 * KIB,
   liveAgents: 1024,
   toolOutputLines: 2000,
