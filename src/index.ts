@@ -8,4 +8,7 @@ export type { Role } from "./core/role.js";
 export type { Spend } from "./core/spend.js";
 export { defineTool, type Tool, type ToolContext, type ToolResult } from "./core/tool.js";
 export { type AgentView, TeamView } from "./core/view.js";
+export { toMermaid } from "./plan/mermaid.js";
+export type { Plan, PlanFormat } from "./plan/plan.js";
+export { parsePlan, readPlan } from "./plan/read-plan.js";
 export type { RunOptions, Session, Team, TranscriptEntry } from "./session/api.js";

@@ -1,0 +1,33 @@
+import { type Document, itemsOf } from "./document.js";
+import { fieldOf, fold, readTask } from "./fields.js";
+import { mirrorBlocks } from "./links.js";
+import { type Entry, type Item, invalid, isRecord, type Notes } from "./plan.js";
+
+/** The tasks of `{ tasks }` or of the bare list. */
+export function taskItems(document: Document, notes: Notes): Item[] {
+  const { name, value } = document;
+  if (value === null || value === undefined) return [];
+  if (Array.isArray(value)) return itemsOf(document, [], value);
+  const keys = isRecord(value) ? Object.keys(value) : [];
+  const listKey = keys.find((key) => fold(key) === "tasks");
+  if (!isRecord(value) || !listKey) {
+    throw invalid(name, 'found no tasks. Write { "tasks": [...] }, the bare list, or lines such as "- [ ] Add login"');
+  }
+  for (const key of keys.filter((other) => other !== listKey)) {
+    if (fieldOf(key) === "blockedBy" || /^(links|edges|tasks)$/.test(fold(key))) {
+      throw invalid(name, `"${key}" beside "${listKey}" is not read. Keep to one list, and give its tasks "blockedBy"`);
+    }
+    notes.add("Ignored keys beside the tasks", key);
+  }
+  const list = value[listKey] ?? [];
+  if (!Array.isArray(list)) throw invalid(name, `"${listKey}" must be a list. In YAML, start each task with "- "`);
+  return itemsOf(document, [listKey], list);
+}
+
+export function readNative(items: Item[], notes: Notes): Entry[] {
+  const entries = items.map((item) => readTask(item, notes));
+  mirrorBlocks(entries, ({ place }, id) => {
+    throw invalid(place(), `"blocks" names "${id}", which is no id in this plan. Give that task a "blockedBy" instead`);
+  });
+  return entries;
+}
