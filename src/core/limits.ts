@@ -13,6 +13,8 @@ export const LIMITS = {
   liveAgents: 1024,
   toolOutputLines: 2000,
   toolOutputBytes: 50 * KIB,
+  /** How much of one command's output is kept on disk. */
+  spillBytes: 16 * MIB,
   /** How often one task may come back with a merge conflict. */
   conflicts: 10,
 } as const;

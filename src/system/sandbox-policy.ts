@@ -1,0 +1,141 @@
+import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
+import { CrewboardError } from "../core/errors.js";
+import { credentialPaths, listeningSockets, withoutCredentials, withoutLogins } from "./sandbox-credentials.js";
+import { packageCaches, packageSettings, registryHosts } from "./sandbox-packages.js";
+import type { SandboxSettings } from "./sandbox-settings.js";
+
+const LINUX = process.platform === "linux";
+
+export interface SandboxOptions {
+  settings?: SandboxSettings;
+  env: NodeJS.ProcessEnv;
+  /** The user's checkout and its git folder. */
+  repository?: { root: string; commonDir: string };
+  /** Crewboard's own state. A command's working folder and scratch folder may lie inside. */
+  hidden: string[];
+}
+
+export interface Confinement {
+  argv: string[];
+  cwd: string;
+  scratch: string;
+  readOnly?: boolean;
+}
+
+/** What a session's commands may reach, worked out once from the user's settings and machine. */
+export class SandboxPolicy {
+  readonly home: string;
+  readonly hosts: string[];
+  /** What `allowRead` could show. */
+  readonly unreadable: string[];
+  readonly #options: SandboxOptions;
+  readonly #readable: string[];
+  readonly #writable: string[];
+  /** Stand-ins for the settings files that hold a login, by the variable that names each. */
+  readonly #copies = new Map<string, string>();
+
+  constructor(options: SandboxOptions) {
+    const { settings = {}, env, repository } = options;
+    this.#options = options;
+    this.home = env.HOME || homedir();
+    const locate = (path: string): string =>
+      resolve(repository?.root ?? ".", path.replace(/^~(?=\/|$)/, () => this.home).replace(/\/\*\*$/, ""));
+    const files = packageSettings(env, this.home, repository?.root);
+    this.hosts = [...registryHosts(env, files), ...(settings.allowHosts ?? [])];
+    this.#readable = (settings.allowRead ?? []).map(locate);
+    this.#writable = [...packageCaches(env, this.home, files), ...(settings.allowWrite ?? [])]
+      .map(locate)
+      .flatMap(made);
+    const withLogins = files.filter(({ path, text }) => withoutLogins(text) !== text && !this.#shows(path));
+    for (const { variable, text } of withLogins) if (variable) this.#copies.set(variable, withoutLogins(text));
+    this.unreadable = [
+      ...[...credentialPaths(env, this.home), ...withLogins.map(({ path }) => path)].filter(
+        (path) => !this.#shows(path),
+      ),
+      ...(settings.denyRead ?? []).map(locate),
+    ];
+  }
+
+  environment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    return withoutCredentials(env, this.#options.settings?.allowEnv ?? []);
+  }
+
+  /** Writes the stand-ins for settings files into `folder`, and gives the variables that name them. */
+  writeCopies(folder: string): Record<string, string> {
+    for (const [variable, text] of this.#copies) writeFileSync(join(folder, variable), text);
+    return Object.fromEntries([...this.#copies.keys()].map((variable) => [variable, join(folder, variable)]));
+  }
+
+  /** `own` is the folder of the sandbox's helper process. */
+  configFor(
+    { cwd, scratch, readOnly }: Confinement,
+    own: string,
+  ): Pick<SandboxRuntimeConfig, "network" | "filesystem"> {
+    const { repository, hidden } = this.#options;
+    const [work, temporary] = [realpathSync(cwd), realpathSync(scratch)];
+    const sockets = LINUX ? listeningSockets().filter((path) => !isWithin(path, own) && !this.#shows(path)) : [];
+    const checkout = repository ? [".env", ".env.local"].map((name) => join(repository.root, name)) : [];
+    const foreign = [...sockets, ...checkout].filter((path) => !isWithin(path, work) && !this.#shows(path));
+    // sandbox-runtime opens the last two for its own vendor's tools.
+    const guarded = [
+      join(work, ".git"),
+      repository?.commonDir ?? [],
+      "/tmp/claude",
+      join(this.home, ".claude/debug"),
+    ].flat();
+    const filesystem = {
+      allowWrite: readOnly ? [temporary] : [work, temporary, ...this.#writable],
+      denyWrite: guarded.filter((path) => existsSync(path) && !isWithin(work, path) && !isWithin(temporary, path)),
+      denyRead: [...hidden, ...this.unreadable, ...foreign.filter(isLiteral)].filter(
+        (path) => !LINUX || existsSync(path),
+      ),
+      allowRead: [work, own, ...this.#readable.filter((path) => !hidden.some((state) => isWithin(path, state)))],
+    };
+    const patterned = Object.values(filesystem)
+      .flat()
+      .find((path) => !isLiteral(path));
+    if (patterned !== undefined) {
+      throw new CrewboardError(
+        "setup_failed",
+        `it would take ${patterned} for a pattern. Use a path without * ? [ or ]`,
+      );
+    }
+    const network = {
+      allowedDomains: this.hosts,
+      deniedDomains: [],
+      allowLocalBinding: true,
+      allowAllUnixSockets: LINUX,
+      allowUnixSockets: [work, temporary, ...this.#readable],
+    };
+    return { network, filesystem };
+  }
+
+  #shows(path: string): boolean {
+    return this.#readable.some((readable) => [readable, realOf(readable)].some((it) => isWithin(path, it)));
+  }
+}
+
+function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(`${folder}/`);
+}
+
+function isLiteral(path: string): boolean {
+  return !/[*?[\]]/.test(path);
+}
+
+function realOf(path: string): string {
+  return existsSync(path) ? realpathSync(path) : path;
+}
+
+/** Only what exists can be opened for writing. A folder that cannot be made is no use outside the sandbox either. */
+function made(path: string): string[] {
+  try {
+    if (!existsSync(path)) mkdirSync(path, { recursive: true });
+    return [realpathSync(path)];
+  } catch {
+    return [];
+  }
+}

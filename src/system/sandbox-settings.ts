@@ -1,0 +1,20 @@
+import * as z from "zod";
+
+const Host = z.string().regex(/^(\*|(\*\.)?[\w-]+(\.[\w-]+)*|\[[0-9a-f:]+\])(:\d{1,5})?$/i, {
+  error: 'write a host without scheme or path, such as "github.com", "*.example.com" or "localhost:5432"',
+});
+const Path = z.string().regex(/^[^*?[\]]+(\/\*\*)?$/, {
+  error: 'write a file or folder without wildcards, such as "~/.gradle" or "/opt/data"',
+});
+
+/** Each list adds to the defaults. Paths may start with `~`; relative ones start at the repository's root. */
+export const SandboxSettings = z.strictObject({
+  allowHosts: z.array(Host).optional(),
+  allowWrite: z.array(Path).optional(),
+  denyRead: z.array(Path).optional(),
+  /** Shows a path that is hidden by default or by `denyRead`, or a Unix socket. */
+  allowRead: z.array(Path).optional(),
+  /** Variables that commands get although they look like credentials. */
+  allowEnv: z.array(z.string().min(1)).optional(),
+});
+export type SandboxSettings = z.infer<typeof SandboxSettings>;
