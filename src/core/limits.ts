@@ -6,6 +6,8 @@ export const LIMITS = {
   tasks: 100_000,
   planBytes: 50 * MIB,
   planDepth: 100,
+  /** Links that a reader may infer from the phases or epics of an imported plan. */
+  impliedLinks: 2_000_000,
   /** How much text the aliases of a YAML plan may repeat. */
   planAliasBytes: 8 * MIB,
   roleBytes: 256 * KIB,

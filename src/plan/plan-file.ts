@@ -14,10 +14,14 @@ export async function readPlanFile(path: string): Promise<string> {
     if (hasCode(error, "plan_invalid")) throw error;
     if (hasCode(error, "ENOENT")) throw invalid(path, `no such file. Check the path, which starts at ${process.cwd()}`);
     if (hasCode(error, "ERR_ENCODING_INVALID_ENCODED_DATA")) throw invalid(path, "not UTF-8 text. Save it as UTF-8");
-    throw invalid(path, `cannot be read (${messageOf(error)}). Check the path and its permissions`);
+    return refuseUnreadable(path, error);
   }
 }
 
 export function checkSize(bytes: number, path: string): void {
   if (bytes > LIMITS.planBytes) throw invalid(path, `a plan is at most ${LIMITS.planBytes >> 20} MiB. Split it`);
+}
+
+export function refuseUnreadable(path: string, error: unknown): never {
+  throw invalid(path, `cannot be read (${messageOf(error)}). Check the path and its permissions`);
 }

@@ -1,17 +1,22 @@
+import { stat } from "node:fs/promises";
+import { isBeads, readBeads } from "./beads.js";
 import { readChecklist } from "./checklist.js";
+import { readClaudeTasks } from "./claude-tasks.js";
 import type { Document } from "./document.js";
-import { parseJson } from "./json.js";
+import { parseJson, parseJsonLines } from "./json.js";
 import { checkboxesOf } from "./markdown.js";
 import { readNative, taskItems } from "./native.js";
-import { type Entry, invalid, Notes, type Plan, type PlanFormat } from "./plan.js";
+import { type Entry, type Item, invalid, Notes, type Plan, type PlanFormat } from "./plan.js";
 import { readPlanFile } from "./plan-file.js";
+import { isSpecKit, readSpecKit } from "./spec-kit.js";
+import { currentTag, isTaskMaster, readTaskMaster } from "./task-master.js";
 
 type Reading = [format: PlanFormat, entries: Entry[]];
 
 /** Reads a plan in any known format, told by its content. Whether its links make a sound graph is for the board. */
 export async function readPlan(path: string): Promise<Plan> {
   const notes = new Notes();
-  return planOf(path, await readFile(path, notes), notes);
+  return planOf(path, await readPath(path, notes), notes);
 }
 
 /** Checks a plan that a host passes as `{ tasks }` or as the bare list. */
@@ -21,18 +26,38 @@ export function parsePlan(value: unknown): Plan {
   return planOf(document.name, readDocument(document, "json", notes), notes);
 }
 
-async function readFile(path: string, notes: Notes): Promise<Reading> {
+async function readPath(path: string, notes: Notes): Promise<Reading> {
+  // Whatever is wrong with the path, reading it as a file will say.
+  const stats = await stat(path).catch(() => undefined);
+  if (stats?.isDirectory()) return ["claude-tasks", await readClaudeTasks(path, notes)];
   const text = await readPlanFile(path);
   const json = parseJson(text, path);
+  if (json && isTaskMaster(json.value)) return ["task-master", readTaskMaster(json, notes, await currentTag(path))];
   if (json) return readDocument(json, "json", notes);
-  if (isChecklist(text)) return ["markdown", readChecklist(checkboxesOf(text, path), path, notes)];
+  const rows = parseJsonLines(text, path);
+  if (rows) return readItems(rows, "json", notes);
+  if (isChecklist(text)) return readMarkdown(text, path, notes);
   // Broken JSON comes here too: YAML forgives a trailing comma, and gives the line of anything worse.
   const { parseYaml } = await import("./yaml.js");
   return readDocument(parseYaml(text, path), "yaml", notes);
 }
 
 function readDocument(document: Document, syntax: PlanFormat, notes: Notes): Reading {
-  return [syntax, readNative(taskItems(document, notes), notes)];
+  const { name, value } = document;
+  if (isTaskMaster(value)) return ["task-master", readTaskMaster(document, notes)];
+  // A beads file with a single line is also plain JSON.
+  return readItems(isBeads([value]) ? [{ value, place: () => name }] : taskItems(document, notes), syntax, notes);
+}
+
+function readItems(items: Item[], syntax: PlanFormat, notes: Notes): Reading {
+  if (isBeads(items.map(({ value }) => value))) return ["beads", readBeads(items, notes)];
+  return [syntax, readNative(items, notes)];
+}
+
+function readMarkdown(text: string, name: string, notes: Notes): Reading {
+  const boxes = checkboxesOf(text, name);
+  if (isSpecKit(boxes)) return ["spec-kit", readSpecKit(text, name, notes)];
+  return ["markdown", readChecklist(boxes, name, notes)];
 }
 
 /** A description in a YAML plan may hold checkboxes too, but only indented, after a field has opened. */

@@ -1,0 +1,106 @@
+import { countOf, headline } from "../core/text.js";
+import { readTask } from "./fields.js";
+import { sections } from "./foreign.js";
+import { addImplied, dropDangling } from "./links.js";
+import { type Checkbox, checkboxesOf, textOf } from "./markdown.js";
+import { type Entry, lineIn, type Notes } from "./plan.js";
+
+/** An id such as T012 or T012a, bare, bold or in brackets, and the tags such as [P] and [US1] around it. */
+const TASK =
+  /^(\[P\] )?[*[]{0,3}(T\d{3,6}(?:[a-z]\d?|[.-]\w{1,3})?)\b[*\]:.]{0,4}((?: {0,9}\**\[[\w ,+-]{1,20}\](?!\()\**){0,9})(.*)$/is;
+const STATED =
+  /\b(?:depends(?: on)?|dependenc(?:y|ies)|blocked by|after|requires)\b[*: ]{1,5}((?:T\d[\w.]{0,9}|and|to|through|[ ,+&/–—-]){1,999})/gi;
+const ID_OR_RANGE = /\b(T\d{3,6}(?:[a-z]\d?|\.\d+)?)(?: ?(?:[–—-]|to|through) ?(T\d{3,6}[a-z]?))?/gi;
+const PATH = /^(?:[\w@.[\]-]+\/)+[\w.[\]-]+\.\w+$|^[\w.-]+\.(?:json|md|toml|ya?ml|txt|config\.\w+)$/;
+
+interface Step {
+  id: string;
+  subject: string;
+  parallel: boolean;
+  box: Checkbox;
+}
+
+export function isSpecKit(boxes: Checkbox[]): boolean {
+  const count = boxes.filter(({ text }) => TASK.test(text)).length;
+  return count >= 3 || count > boxes.length / 2;
+}
+
+/** Tasks run in the order of the file, as spec-kit itself runs them, and neighbours marked [P] run together. */
+export function readSpecKit(text: string, name: string, notes: Notes): Entry[] {
+  const steps = checkboxesOf(text, name, TASK).flatMap((box) => {
+    const [, before = "", id, tags = "", rest = ""] = TASK.exec(box.text) ?? [];
+    if (!id) notes.add("Skipped checkboxes that have no task id", `"${headline(box.text, 30)}"`);
+    const subject = rest.replace(/^[\s:–—-]+/, "");
+    return id ? [{ id: idOf(id), subject, parallel: /\[P\]/i.test(before + tags), box }] : [];
+  });
+  const entries = steps.map((step) => entryOf(step, name, notes));
+  const ranges = steps.map(({ subject, box }) => statedIn(`${subject}\n${textOf(box.body)}`));
+  const positions = new Map(steps.map(({ id }, index) => [id, index]));
+  for (const [index, { draft }] of entries.entries()) {
+    draft.blockedBy = [...new Set(ranges[index]?.flat())].filter((id) => id !== draft.id);
+  }
+  dropDangling(entries, notes);
+  const stating = entries.filter(({ draft }) => draft.blockedBy?.length).length;
+  const earlier = earlierSteps(steps);
+  const inferred = addImplied(
+    entries,
+    function* (index) {
+      yield* earlier[index] ?? [];
+      for (const [from = "", to = ""] of ranges[index] ?? []) {
+        for (const { id } of steps.slice(positions.get(from) ?? Infinity, positions.get(to) ?? 0)) yield id;
+      }
+    },
+    notes,
+  );
+  const parallel = steps.filter((step) => step.parallel).length;
+  const basis = `${countOf(parallel, "task")} marked [P], ${stating} with stated dependencies`;
+  notes.add("Inferred from phases, order and [P]", `${countOf(inferred, "link")} (${basis})`);
+  return entries;
+}
+
+function idOf(written: string): string {
+  return `T${written.slice(1)}`;
+}
+
+function entryOf({ id, subject, box }: Step, name: string, notes: Notes): Entry {
+  const headings = box.headings.map(({ text }) => text.replace(/^[ #]+/, "")).join(" > ");
+  const words = subject.split(/[\s`,;()]+/).map((word) => word.replace(/[.:]$/, ""));
+  const files = [...new Set(words.filter((word) => word.length < 300 && PATH.test(word)))];
+  const level = /\bPriority:? P(\d)/i.exec(headings)?.[1];
+  const value = {
+    id,
+    subject,
+    description: sections({ "": textOf(box.body), "From spec-kit, beside spec.md and plan.md": headings }),
+    status: box.status,
+    priority: level && Math.min(Number(level), 4),
+    files: files.length > 0 ? files : undefined,
+  };
+  return readTask({ value, place: () => lineIn(name, box.line) }, notes);
+}
+
+/** The ids that a text says it depends on: each alone, or the two ends of a range. */
+function statedIn(text: string): string[][] {
+  return [...text.matchAll(STATED)].flatMap(([, list = ""]) =>
+    [...list.matchAll(ID_OR_RANGE)].map(([, from = "", to]) => (to ? [from, to] : [from]).map(idOf)),
+  );
+}
+
+/** For each step, the group before its own. A group is one step, or a run of [P] steps under one heading. */
+function earlierSteps(steps: Step[]): string[][] {
+  let group: Step[] = [];
+  let earlier: string[] = [];
+  let unfinished: string[] = [];
+  return steps.map((step) => {
+    const last = group.at(-1);
+    if (last && !(step.parallel && last.parallel && step.box.headings === last.box.headings)) {
+      // A group that was ticked out of turn holds nothing back, so the last open one must.
+      const open = group.filter(({ box }) => box.status === "pending").map(({ id }) => id);
+      const done = group.filter(({ box }) => box.status === "completed").map(({ id }) => id);
+      if (open.length > 0) unfinished = open;
+      earlier = [...unfinished, ...done];
+      group = [];
+    }
+    group.push(step);
+    return step.box.status === "pending" || unfinished.length === 0 ? earlier : [];
+  });
+}
