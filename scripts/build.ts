@@ -5,6 +5,7 @@ await rm("dist", { recursive: true, force: true });
 await build({
   entryPoints: {
     index: "src/index.ts",
+    testing: "src/testing.ts",
     "sandbox-host": "src/system/sandbox-host.ts",
   },
   outdir: "dist",

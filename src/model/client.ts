@@ -1,0 +1,165 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ModelFault, ModelResult } from "../core/conversation.js";
+import { messageOf } from "../core/errors.js";
+import type { Spend } from "../core/spend.js";
+import { attempt } from "./attempt.js";
+import { type Budget, type Demand, reserve } from "./budget.js";
+import { spendOf } from "./prices.js";
+import { callOptionsOf, type ModelRequest } from "./prompt.js";
+import { messageTokens, overheadTokens } from "./request-size.js";
+import { DEFAULT_RETRY, Retries, type RetryOptions } from "./retry.js";
+
+export { overheadTokens, toolSchema } from "./request-size.js";
+
+export interface ModelCall extends ModelRequest {
+  budgets: Budget[];
+  signal: AbortSignal;
+  /** A retry starts its text again. */
+  onText(delta: string): void;
+  /** Every charge, failed attempts too. */
+  onSpend(spend: Spend): void;
+}
+
+export interface Wait {
+  reason: string;
+  /** When the next try is due, in milliseconds since the epoch. */
+  until: number;
+}
+
+export interface ModelClientOptions {
+  /** Told when calls start to wait for a provider, and with `undefined` when none waits any more. */
+  onWaiting(wait: Wait | undefined): void;
+  retry?: Partial<RetryOptions>;
+}
+
+/** A wait, on the monotonic clock. */
+interface Pause {
+  end: number;
+  reason?: string;
+}
+
+interface Endpoint {
+  answered: boolean;
+  coolDown: Pause;
+}
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Input is only estimated, so near the end of the window the provider is left to say whether a request fits. */
+const LEAST_OUTPUT_IN_WINDOW = 4096;
+
+/** Makes a session's model calls, within their budgets and through the provider's faults. */
+export class ModelClient {
+  readonly #onWaiting: ModelClientOptions["onWaiting"];
+  readonly #retry: RetryOptions;
+  readonly #endpoints = new Map<string, Endpoint>();
+  #waitingCalls = 0;
+  #announcedEnd = 0;
+
+  constructor({ onWaiting, retry }: ModelClientOptions) {
+    this.#onWaiting = onWaiting;
+    this.#retry = {
+      baseDelayMs: retry?.baseDelayMs ?? DEFAULT_RETRY.baseDelayMs,
+      maxDelayMs: retry?.maxDelayMs ?? DEFAULT_RETRY.maxDelayMs,
+      idleTimeoutMs: retry?.idleTimeoutMs ?? DEFAULT_RETRY.idleTimeoutMs,
+      maxOutageMs: retry?.maxOutageMs ?? DEFAULT_RETRY.maxOutageMs,
+    };
+  }
+
+  /** Never rejects: whatever goes wrong is a fault in the result. */
+  async call(call: ModelCall): Promise<ModelResult> {
+    const [soonest] = call.budgets.toSorted((a, b) => a.timeLeftMs - b.timeLeftMs);
+    const timeLeftMs = soonest?.timeLeftMs ?? Infinity;
+    // The reason of this signal is the call's fault.
+    const stop = new AbortController();
+    const onAbort = (): void => stop.abort({ kind: "aborted", message: "The model call was interrupted." });
+    const onDeadline = (): void => stop.abort(soonest?.fault("maxTimeMs"));
+    const deadline = timeLeftMs < LONGEST_TIMER_MS ? setTimeout(onDeadline, Math.max(0, timeLeftMs)) : undefined;
+    if (call.signal.aborted) onAbort();
+    call.signal.addEventListener("abort", onAbort);
+    try {
+      const retry = timeLeftMs === Infinity ? this.#retry : { ...this.#retry, maxOutageMs: Infinity };
+      return await this.#persist({ ...call, signal: stop.signal }, new Retries(call.model, retry));
+    } catch (error) {
+      return { fault: { kind: "rejected", message: call.model.redact(messageOf(error)) } };
+    } finally {
+      clearTimeout(deadline);
+      call.signal.removeEventListener("abort", onAbort);
+    }
+  }
+
+  async #persist(call: ModelCall, retries: Retries): Promise<ModelResult> {
+    const { model, signal, onText } = call;
+    const endpoint = this.#endpoint(model.address);
+    const options = callOptionsOf(call);
+    const demand = demandOf(call);
+    const watch = { signal, onText, idleTimeoutMs: this.#retry.idleTimeoutMs };
+
+    // Every wait comes back here, so nothing is awaited between the checks and the request that they guard.
+    while (!signal.aborted) {
+      if (endpoint.coolDown.end > performance.now()) {
+        await this.#wait(endpoint.coolDown, signal);
+        continue;
+      }
+      const room = reserve(call.budgets, { ...demand, isStep: retries.failures === 0 });
+      if ("fault" in room) return room;
+      if ("waitFor" in room) {
+        await room.waitFor.settlement(signal);
+        continue;
+      }
+
+      const request = { ...options, maxOutputTokens: room.outputTokens };
+      const { reply, failure, billed } = await attempt(model.language, request, watch);
+      const spend = spendOf(reply.usage(demand.inputTokens), model.pricing);
+      room.settle(billed ? spend : undefined);
+      if (billed) call.onSpend(spend);
+      endpoint.answered ||= reply.began || failure?.kind !== "connection";
+      if (!failure) return { reply: { parts: reply.parts, cutShort: reply.finishReason?.unified === "length", spend } };
+      if (signal.aborted) break;
+
+      const next = retries.after(failure, { replyBegan: reply.began, everAnswered: endpoint.answered });
+      if ("kind" in next) return { fault: next };
+      const pause = { end: performance.now() + next.ms, reason: next.reason };
+      if (failure.kind !== "rate-limit") await this.#wait(pause, signal);
+      else if (endpoint.coolDown.end < performance.now()) endpoint.coolDown = pause;
+      // Calls that were in flight together meet the same limit, and share its one cool-down.
+      else endpoint.coolDown.end = Math.max(endpoint.coolDown.end, pause.end);
+    }
+    return { fault: signal.reason as ModelFault };
+  }
+
+  #endpoint(address: string): Endpoint {
+    const endpoint = this.#endpoints.get(address) ?? { answered: false, coolDown: { end: 0 } };
+    this.#endpoints.set(address, endpoint);
+    return endpoint;
+  }
+
+  /** Ends early on abort. Overlapping waits make one notice. */
+  async #wait(pause: Pause, signal: AbortSignal): Promise<void> {
+    const { reason } = pause;
+    if (reason && (this.#waitingCalls++ === 0 || this.#announcedEnd < performance.now())) {
+      this.#announcedEnd = pause.end;
+      this.#onWaiting({ reason, until: Math.round(Date.now() + pause.end - performance.now()) });
+    }
+    while (!signal.aborted && pause.end > performance.now()) {
+      const ms = Math.min(Math.ceil(pause.end - performance.now()), LONGEST_TIMER_MS);
+      await sleep(ms, undefined, { signal }).catch(() => {});
+    }
+    if (reason && --this.#waitingCalls === 0) this.#onWaiting(undefined);
+  }
+}
+
+function demandOf({ model, system, tools, messages }: ModelRequest): Omit<Demand, "isStep"> {
+  const inputTokens = overheadTokens(system, tools) + messageTokens(messages);
+  const windowLeft = Math.max(model.contextWindow - inputTokens, LEAST_OUTPUT_IN_WINDOW);
+  const outputTokens = Math.min(model.maxOutputTokens, windowLeft);
+  // At worst nothing is read from the cache, and all of the input is written to it.
+  const costWith = (outputTokens: number): number =>
+    model.pricing?.({ inputTokens, cacheReadTokens: 0, cacheWriteTokens: inputTokens, outputTokens }) ?? 0;
+  const inputCost = costWith(0);
+  return {
+    inputTokens,
+    inputCost,
+    outputTokens,
+    costPerOutputToken: (costWith(outputTokens) - inputCost) / outputTokens,
+  };
+}
