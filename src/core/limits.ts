@@ -17,6 +17,8 @@ export const LIMITS = {
   toolOutputBytes: 50 * KIB,
   /** How much of one command's output is kept on disk. */
   spillBytes: 16 * MIB,
+  /** How many commands one agent may have running in the background. */
+  backgroundCommands: 16,
   /** How often one task may come back with a merge conflict. */
   conflicts: 10,
 } as const;
