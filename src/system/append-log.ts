@@ -8,6 +8,8 @@ import { writeFailed } from "./write-failed.js";
 /** Each line carries the format's version, so any process can start a log without racing to write a header. */
 const FORMAT = 1;
 const NEWLINE = 0x0a;
+/** Ends a torn line. A bare newline could complete an entry that readers have already taken as lost. */
+const TORN = " torn\n";
 const CHUNK_BYTES = 256 * 1024;
 
 /** A file of JSON lines that only grows. Several processes may append to it. */
@@ -21,7 +23,7 @@ export class AppendLog<Entry extends object> {
     const lines = entries.map((entry) => `${JSON.stringify({ ...entry, v: FORMAT })}\n`).join("");
     try {
       const descriptor = this.#open();
-      writeFileSync(descriptor, endsMidLine(descriptor) ? `\n${lines}` : lines);
+      writeFileSync(descriptor, endsMidLine(descriptor) ? TORN + lines : lines);
     } catch (error) {
       throw writeFailed(this.path, error);
     }
