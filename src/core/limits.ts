@@ -19,6 +19,9 @@ export const LIMITS = {
   spillBytes: 16 * MIB,
   /** How many commands one agent may have running in the background. */
   backgroundCommands: 16,
+  /** The largest file that Edit changes or Write replaces. */
+  editableBytes: 64 * MIB,
+  instructionBytes: 64 * KIB,
   /** How often one task may come back with a merge conflict. */
   conflicts: 10,
 } as const;

@@ -21,6 +21,8 @@ export interface TurnJob {
   scratch: string;
   /** Tokens left for messages once the system prompt and tool list are counted. */
   window: number;
+  /** Consecutive calls of these tools in one reply run at the same time. */
+  parallelTools: string[];
 }
 
 /** The gate's answer to a call of a tool that runs on the agent's own thread. */
