@@ -7,6 +7,7 @@ await build({
     index: "src/index.ts",
     testing: "src/testing.ts",
     "sandbox-host": "src/system/sandbox-host.ts",
+    "turn-thread": "src/workers/pool/turn-thread.ts",
   },
   outdir: "dist",
   bundle: true,
