@@ -10,6 +10,8 @@ export const LIMITS = {
   impliedLinks: 2_000_000,
   /** How much text the aliases of a YAML plan may repeat. */
   planAliasBytes: 8 * MIB,
+  /** The YAML parser holds about 200 bytes for each word, mark and space. */
+  planYamlTokens: 5_000_000,
   roleBytes: 256 * KIB,
   messageBytes: 256 * KIB,
   liveAgents: 1024,

@@ -1,6 +1,6 @@
 import { headline } from "../core/text.js";
 import { type Field, fieldOf, fold } from "./fields.js";
-import { CHECKBOX, type Checkbox, type Line, textOf } from "./markdown.js";
+import { CHECKBOX, type Checkbox, type Line, type Outline, textOf } from "./markdown.js";
 import { readNative } from "./native.js";
 import { type Entry, type Item, invalid, lineIn, type Notes } from "./plan.js";
 
@@ -13,10 +13,12 @@ const BRACKETS = /\(([^()]*)\)|\[([^[\]]*)\](?!\()/g;
 const PAIR = /^[*_]{0,2}([a-z][a-z _-]{0,19}?)[*_]{0,2} ?:(?:\*\*|__)?(.*)$/is;
 const WITHOUT_COLON = /^(depends on|blocked by) (.*)$/is;
 const BEFORE_NEXT_PAIR = /[,;](?= ?[a-z][a-z _-]{0,19}:| ?(?:depends on|blocked by) )/i;
+const LOOSE_BLOCKERS = /(?<![`\w])(blocked[ _-]?by|depends[ _-]?on):/i;
 const LIKE_BLOCKERS = /^(bl[ock]{2,4}e?d?by|dep[aei]?n?d[a-z]{0,7}|wait(s|ing)?(for|on))$/;
 
 /** Each outermost checkbox is a task. What is indented under it, checkboxes included, is its description. */
-export function readChecklist(boxes: Checkbox[], name: string, notes: Notes): Entry[] {
+export function readChecklist({ boxes, plainItems }: Outline, name: string, notes: Notes): Entry[] {
+  for (const line of plainItems) notes.add('Skipped list items that do not start with "- [ ]"', `line ${line}`);
   return readNative(
     boxes.map((box) => itemOf(box, name, notes)),
     notes,
@@ -26,6 +28,7 @@ export function readChecklist(boxes: Checkbox[], name: string, notes: Notes): En
 function itemOf(box: Checkbox, name: string, notes: Notes): Item {
   const place = (): string => lineIn(name, box.line);
   const { rest: subject, pairs } = takeBrackets(box.text, place());
+  if (LOOSE_BLOCKERS.test(subject)) throw invalid(place(), 'put the blockers in brackets, as in "(blocked by: a, b)"');
   const description: Line[] = [];
   let stepIndent = Infinity;
   for (const row of box.body) {
@@ -42,7 +45,10 @@ function itemOf(box: Checkbox, name: string, notes: Notes): Item {
     if ([...takeBrackets(step ?? "", here).pairs, pair].some((found) => found && ORDERING.includes(found[0]))) {
       throw invalid(here, "a nested item is a step of its task, with no id or links. Unindent it to make it a task");
     }
-    description.push(row);
+    // An editor may wrap a long item, which leaves its fields at the end of the next line.
+    const wrapped = row === box.body[0] && step === undefined && !row.code ? takeBrackets(row.text, here) : undefined;
+    pairs.push(...(wrapped?.pairs ?? []));
+    description.push(wrapped?.pairs.length ? { ...row, text: wrapped.rest && " ".repeat(indent) + wrapped.rest } : row);
   }
   const value: Record<string, string> = { subject, description: textOf(description) };
   if (box.status !== "pending") value.status = box.status;

@@ -15,7 +15,7 @@ export function parseJson(text: string, name: string): Document | undefined {
 
 /** The values of a file that has one JSON object a line, or undefined when `text` is no such file. */
 export function parseJsonLines(text: string, name: string): Item[] | undefined {
-  if (!/^\s*\{".*\}[ \t]*\n/.test(text)) return undefined;
+  if (!/^\s*\{ ?".*\}[ \t]*\n\s*[^\s,\]}]/.test(text)) return undefined;
   const rows = text.split("\n").flatMap((row, index) => (row.trim() ? [{ row, line: index + 1 }] : []));
   checkCount(rows.length, name);
   return rows.map(({ row, line }) => {

@@ -10,6 +10,12 @@ export interface Checkbox {
   body: Line[];
 }
 
+export interface Outline {
+  boxes: Checkbox[];
+  /** The lines of list items that have no checkbox and belong to none. */
+  plainItems: number[];
+}
+
 export interface Line {
   text: string;
   line: number;
@@ -18,13 +24,15 @@ export interface Line {
 }
 
 export const CHECKBOX = /^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]*\[([ xX~/-]?| [xX] ?|[xX] )\](?![([])(.*)$/s;
-const FENCE = /^\s*(?:[-*+] +)?(`{3,}(?!.*`)|~{3,})/;
+const FENCE = /^\s*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})/;
+const PLAIN_ITEM = /^(?:[-*+] |> *[-*+] \[|\d+[.)] |\[[ xX]\] )/;
 const HEADING = /^ {0,3}(#{1,6})[ \t]/;
-const STARTS_BLOCK = /^(?:[-*+>#|<_=]|\d+[.)]\s)/;
+const STARTS_BLOCK = /^(?:[-*+>#|<_=[]|\d+[.)]\s)/;
 
 /** The outermost checkboxes of a Markdown text, and the nested ones whose text passes `standsAlone`. */
-export function checkboxesOf(text: string, name: string, standsAlone?: RegExp): Checkbox[] {
+export function outlineOf(text: string, name: string, standsAlone?: RegExp): Outline {
   const boxes: Checkbox[] = [];
+  const plainItems: number[] = [];
   let headings: Line[] = [];
   let open: { box: Checkbox; indent: number } | undefined;
   for (const row of visibleLines(text, name)) {
@@ -38,11 +46,12 @@ export function checkboxesOf(text: string, name: string, standsAlone?: RegExp): 
     } else if (open && (inside || continues(open.box, row))) open.box.body.push(row);
     else {
       open = undefined;
+      if (!row.code && PLAIN_ITEM.test(row.text)) plainItems.push(row.line);
       const level = row.code ? undefined : levelOf(row);
       if (level) headings = [...headings.filter((outer) => (levelOf(outer) ?? 0) < level), row];
     }
   }
-  return boxes;
+  return { boxes, plainItems };
 }
 
 /** Lines as one text, without their common indent. Outside code, a run of blank lines counts as one. */

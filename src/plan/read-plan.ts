@@ -4,7 +4,7 @@ import { readChecklist } from "./checklist.js";
 import { readClaudeTasks } from "./claude-tasks.js";
 import type { Document } from "./document.js";
 import { parseJson, parseJsonLines } from "./json.js";
-import { checkboxesOf } from "./markdown.js";
+import { outlineOf } from "./markdown.js";
 import { readNative, taskItems } from "./native.js";
 import { type Entry, type Item, invalid, Notes, type Plan, type PlanFormat } from "./plan.js";
 import { readPlanFile } from "./plan-file.js";
@@ -32,19 +32,18 @@ async function readPath(path: string, notes: Notes): Promise<Reading> {
   if (stats?.isDirectory()) return ["claude-tasks", await readClaudeTasks(path, notes)];
   const text = await readPlanFile(path);
   const json = parseJson(text, path);
-  if (json && isTaskMaster(json.value)) return ["task-master", readTaskMaster(json, notes, await currentTag(path))];
-  if (json) return readDocument(json, "json", notes);
-  const rows = parseJsonLines(text, path);
+  const rows = json ? undefined : parseJsonLines(text, path);
   if (rows) return readItems(rows, "json", notes);
-  if (isChecklist(text)) return readMarkdown(text, path, notes);
+  if (!json && isChecklist(text)) return readMarkdown(text, path, notes);
   // Broken JSON comes here too: YAML forgives a trailing comma, and gives the line of anything worse.
-  const { parseYaml } = await import("./yaml.js");
-  return readDocument(parseYaml(text, path), "yaml", notes);
+  const document = json ?? (await import("./yaml.js")).parseYaml(text, path);
+  const tag = isTaskMaster(document.value) ? await currentTag(path) : undefined;
+  return readDocument(document, json ? "json" : "yaml", notes, tag);
 }
 
-function readDocument(document: Document, syntax: PlanFormat, notes: Notes): Reading {
+function readDocument(document: Document, syntax: PlanFormat, notes: Notes, tag?: string): Reading {
   const { name, value } = document;
-  if (isTaskMaster(value)) return ["task-master", readTaskMaster(document, notes)];
+  if (isTaskMaster(value)) return ["task-master", readTaskMaster(document, notes, tag)];
   // A beads file with a single line is also plain JSON.
   return readItems(isBeads([value]) ? [{ value, place: () => name }] : taskItems(document, notes), syntax, notes);
 }
@@ -55,16 +54,16 @@ function readItems(items: Item[], syntax: PlanFormat, notes: Notes): Reading {
 }
 
 function readMarkdown(text: string, name: string, notes: Notes): Reading {
-  const boxes = checkboxesOf(text, name);
-  if (isSpecKit(boxes)) return ["spec-kit", readSpecKit(text, name, notes)];
-  return ["markdown", readChecklist(boxes, name, notes)];
+  const outline = outlineOf(text, name);
+  if (isSpecKit(outline.boxes)) return ["spec-kit", readSpecKit(text, name, notes)];
+  return ["markdown", readChecklist(outline, name, notes)];
 }
 
 /** A description in a YAML plan may hold checkboxes too, but only indented, after a field has opened. */
 function isChecklist(text: string): boolean {
   const first = /^([ \t]*)(?:[-*+]|\d{1,9}[.)])[ \t]*\[[ xX~/-]{0,3}\](?![([])/m.exec(text);
   if (!first) return false;
-  return !first[1] || !/^[ -]*(?:subject:|[\w-]+: +[|>"'])|^ *- +(?:id|title):/im.test(text.slice(0, first.index));
+  return !first[1] || !/^[ -]*(?:subject:|\w{1,20}: +[|>"'])|^ *- +(?:id|title):/im.test(text.slice(0, first.index));
 }
 
 function planOf(name: string, [format, entries]: Reading, notes: Notes): Plan {

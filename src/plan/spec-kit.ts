@@ -2,7 +2,7 @@ import { countOf, headline } from "../core/text.js";
 import { readTask } from "./fields.js";
 import { sections } from "./foreign.js";
 import { addImplied, dropDangling } from "./links.js";
-import { type Checkbox, checkboxesOf, textOf } from "./markdown.js";
+import { type Checkbox, outlineOf, textOf } from "./markdown.js";
 import { type Entry, lineIn, type Notes } from "./plan.js";
 
 /** An id such as T012 or T012a, bare, bold or in brackets, and the tags such as [P] and [US1] around it. */
@@ -27,17 +27,17 @@ export function isSpecKit(boxes: Checkbox[]): boolean {
 
 /** Tasks run in the order of the file, as spec-kit itself runs them, and neighbours marked [P] run together. */
 export function readSpecKit(text: string, name: string, notes: Notes): Entry[] {
-  const steps = checkboxesOf(text, name, TASK).flatMap((box) => {
+  const steps = outlineOf(text, name, TASK).boxes.flatMap((box) => {
     const [, before = "", id, tags = "", rest = ""] = TASK.exec(box.text) ?? [];
     if (!id) notes.add("Skipped checkboxes that have no task id", `"${headline(box.text, 30)}"`);
     const subject = rest.replace(/^[\s:–—-]+/, "");
     return id ? [{ id: idOf(id), subject, parallel: /\[P\]/i.test(before + tags), box }] : [];
   });
   const entries = steps.map((step) => entryOf(step, name, notes));
-  const ranges = steps.map(({ subject, box }) => statedIn(`${subject}\n${textOf(box.body)}`));
+  const stated = steps.map(({ subject, box }) => statedIn(`${subject}\n${textOf(box.body)}`));
   const positions = new Map(steps.map(({ id }, index) => [id, index]));
   for (const [index, { draft }] of entries.entries()) {
-    draft.blockedBy = [...new Set(ranges[index]?.flat())].filter((id) => id !== draft.id);
+    draft.blockedBy = [...new Set(stated[index]?.flat())].filter((id) => id !== draft.id);
   }
   dropDangling(entries, notes);
   const stating = entries.filter(({ draft }) => draft.blockedBy?.length).length;
@@ -46,7 +46,7 @@ export function readSpecKit(text: string, name: string, notes: Notes): Entry[] {
     entries,
     function* (index) {
       yield* earlier[index] ?? [];
-      for (const [from = "", to = ""] of ranges[index] ?? []) {
+      for (const [from = "", to = ""] of stated[index] ?? []) {
         for (const { id } of steps.slice(positions.get(from) ?? Infinity, positions.get(to) ?? 0)) yield id;
       }
     },
@@ -63,7 +63,7 @@ function idOf(written: string): string {
 }
 
 function entryOf({ id, subject, box }: Step, name: string, notes: Notes): Entry {
-  const headings = box.headings.map(({ text }) => text.replace(/^[ #]+/, "")).join(" > ");
+  const headings = box.headings.map(({ text }) => headline(text.slice(0, 300).replace(/^[ #]+/, ""), 200)).join(" > ");
   const words = subject.split(/[\s`,;()]+/).map((word) => word.replace(/[.:]$/, ""));
   const files = [...new Set(words.filter((word) => word.length < 300 && PATH.test(word)))];
   const level = /\bPriority:? P(\d)/i.exec(headings)?.[1];

@@ -1,5 +1,6 @@
 import * as YAML from "yaml";
 import { LIMITS } from "../core/limits.js";
+import { headline } from "../core/text.js";
 import type { Document } from "./document.js";
 import { checkCount, checkDepth, invalid, isRecord, lineIn } from "./plan.js";
 
@@ -42,7 +43,9 @@ function* tokensOf(
   const parser = new YAML.Parser(counter.addNewLine);
   const place = (): string => placeAt(parser.offset);
   counter.addNewLine(0);
+  let count = 0;
   for (const lexeme of new YAML.Lexer().lex(text)) {
+    if (++count > LIMITS.planYamlTokens) throw invalid(place(), "too large for YAML. Save it as JSON, or split it");
     yield* parser.next(lexeme);
     checkDepth(parser.stack.length, place);
     const open = parser.stack.at(-1);
@@ -68,6 +71,12 @@ class Converter {
     checkDepth(depth, () => this.placeAt(offset));
     if (YAML.isAlias(node)) return this.#expand(node, offset, depth, typed);
     if (node.anchor && this.#aliasDepth === 0) this.#anchors.set(node.anchor, node);
+    if (YAML.isScalar(node) && node.type === "PLAIN" && /^\d/.test(node.comment ?? "")) {
+      throw invalid(
+        this.placeAt(offset),
+        `"#${headline(node.comment ?? "", 20)}" would be lost as a comment. Put quotes around the text`,
+      );
+    }
     if (YAML.isScalar(node)) return typed || node.value === null ? node.value : node.source;
     const value = YAML.isSeq(node)
       ? node.items.map((item) => this.convert(item, depth + 1, typed))

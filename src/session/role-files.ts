@@ -73,7 +73,7 @@ async function readRole(path: string, note: (text: string) => void): Promise<Rol
   if (lines[0]?.trimEnd() !== "---" || end < 0) {
     throw new Error('no front matter. Start it with a name and a description between two "---" lines, in UTF-8');
   }
-  const fields = parse(FrontMatter, await readFields(lines.slice(1, end)), "in its front matter");
+  const fields = parse(FrontMatter, await readFields(lines.slice(1, end), note), "in its front matter");
   const mode = fields.permissionmode?.toLowerCase() ?? "default";
   if (mode !== "plan" && mode !== "default") {
     note(`permissionMode ${fields.permissionmode} is ignored, since a role cannot widen permissions. Use --allow`);
@@ -100,20 +100,23 @@ async function readRole(path: string, note: (text: string) => void): Promise<Rol
  * Reads each known key by itself: as YAML where it is YAML, else as plain text. Published descriptions hold ": " and
  * run over unindented lines such as "user: …", and that must not cost a role its list of tools.
  */
-async function readFields(lines: string[]): Promise<Record<string, unknown>> {
+async function readFields(lines: string[], note: (text: string) => void): Promise<Record<string, unknown>> {
   const { parse: parseYaml } = await import("yaml");
   const fields: Record<string, unknown> = {};
   for (const [key, text] of splitAtKeys(lines)) {
+    if (!Object.hasOwn(FrontMatter.shape, key)) {
+      if (key && key !== "color") note(`"${key}" is not a key that Crewboard reads`);
+      continue;
+    }
     // In one line of prose or of a command, " #" starts no comment.
     const isPlain = (key === "description" || key === "command") && /^[^"'|>]/.test(text.trim());
-    let value: unknown = text.trim();
+    let value: unknown = isPlain ? text.trim().replace(/\n[ \t]+/g, " ") : text.trim();
     try {
       if (!isPlain) value = parseYaml(`key: ${text}`, { schema: "failsafe", logLevel: "error" }).key;
     } catch {
       // A list of tools that was misread could grant what it was meant to deny.
       if (key.endsWith("tools") && /[\n["']/.test(text.trim())) throw new Error(`${key} is no valid list. Mend it`);
     }
-    if (isPlain) value = text.trim().replace(/\n[ \t]+/g, " ");
     if (value !== "" && value !== "null" && value !== "~") fields[key] = value;
   }
   return fields;
