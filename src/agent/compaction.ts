@@ -30,10 +30,12 @@ export function recap(turn: Turn, text: string): void {
 
 /** Replaces all but the end of the history with a summary and the agent's briefing, to fit well within `window`. */
 export async function compact(turn: Turn, window: number): Promise<ModelFault | undefined> {
-  const { messages } = turn.transcript.history;
-  const kept = recentPart(messages, window);
+  const { messages, tokens } = turn.transcript.history;
+  // Messages are measured by estimate, so text that the provider counts as denser gets less room.
+  const room = (window * sizeOf(messages)) / tokens;
+  const kept = recentPart(messages, room);
   const older = messages.slice(0, messages.length - kept.length);
-  const summary = older.length > 0 ? await summarise(turn, older, window) : "";
+  const summary = older.length > 0 ? await summarise(turn, older, room) : "";
   if (typeof summary !== "string") return summary;
   const briefing = clip(await turn.host.briefing(), turn.job.window / 3);
   replaceHistory(turn, [summary && element("summary", {}, clip(summary, turn.job.window / 8)), briefing], kept);
