@@ -1,4 +1,4 @@
-import { rm } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { build } from "esbuild";
 
 await rm("dist", { recursive: true, force: true });
@@ -7,13 +7,24 @@ await build({
     index: "src/index.ts",
     testing: "src/testing.ts",
     "sandbox-host": "src/system/sandbox-host.ts",
-    "turn-thread": "src/workers/pool/turn-thread.ts",
   },
   outdir: "dist",
   bundle: true,
   // Shared chunks keep one copy of each class, and let a command load only what it imports.
   splitting: true,
   packages: "external",
+  platform: "node",
+  format: "esm",
+  target: "node20.19",
+  logLevel: "warning",
+});
+
+// Every worker thread loads this anew. As one file, with only the parts of zod that it uses, that takes a third of the time.
+await build({
+  entryPoints: ["src/workers/pool/turn-thread.ts"],
+  outdir: "dist",
+  bundle: true,
+  banner: { js: `/*! Includes parts of zod.\n\n${await readFile("node_modules/zod/LICENSE", "utf8")}*/` },
   platform: "node",
   format: "esm",
   target: "node20.19",
