@@ -28,11 +28,23 @@ const FIELDS = new Map(
 
 const PRIORITIES = ["critical", "high", "medium", "low", "backlog"];
 
-const FINISHED = /^(completed?|done|closed)$/;
-const CANCELLED = /^cancell?ed$/;
-const DEFERRED = /^deferred$/;
-const WAITING = /^(pending|open|todo)$/;
-const UNFINISHED = /^(inprogress|doing|review|landing|hooked|blocked|failed)$/;
+interface Meaning {
+  words: string[];
+  status: TaskDraft["status"];
+  remark?: string;
+}
+
+const STATUSES: Meaning[] = [
+  { words: ["pending", "open", "todo"], status: "pending" },
+  { words: ["completed", "complete", "done", "closed"], status: "completed" },
+  { words: ["cancelled", "canceled"], status: "cancelled" },
+  { words: ["deferred"], status: "cancelled", remark: "Deferred, so imported as cancelled" },
+  {
+    words: ["inprogress", "doing", "review", "landing", "blocked", "failed"],
+    status: "pending",
+    remark: "In progress or held up elsewhere, so imported as pending",
+  },
+];
 
 /** A word without its letter case, spaces, hyphens and underscores. */
 export function fold(word: string): string {
@@ -139,12 +151,14 @@ function minutesOf(text: string): number | string {
 }
 
 function statusOf(value: unknown, task: string, notes: Notes): unknown {
-  const word = typeof value === "string" ? fold(value) : "";
-  if (FINISHED.test(word)) return "completed";
-  if (DEFERRED.test(word)) notes.add("Deferred, so imported as cancelled", task);
-  if (CANCELLED.test(word) || DEFERRED.test(word)) return "cancelled";
-  if (UNFINISHED.test(word)) notes.add("In progress or held up elsewhere, so imported as pending", task);
-  return WAITING.test(word) || UNFINISHED.test(word) ? "pending" : value;
+  const meaning = meaningOf(value);
+  if (meaning?.remark) notes.add(meaning.remark, task);
+  return meaning?.status ?? value;
+}
+
+/** What a tracker's word for a status means on a board. */
+export function meaningOf(word: unknown): Meaning | undefined {
+  return typeof word === "string" ? STATUSES.find(({ words }) => words.includes(fold(word))) : undefined;
 }
 
 function checkNesting(value: unknown, depth: number, place: Place): void {

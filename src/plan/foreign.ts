@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { messageOf } from "../core/errors.js";
+import { parse } from "../core/parse.js";
 import { type Item, invalid } from "./plan.js";
 
 export const ForeignId = z.union([z.string().trim(), z.number().transform(String)], "expected an id");
@@ -6,10 +8,11 @@ export const Text = z.string().nullish();
 
 /** Checks the shape of another tracker's record. Fields that the schema does not name are that tracker's own affair. */
 export function readRecord<T>(schema: z.ZodType<T>, { value, place }: Item, tracker: string): T {
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  const faults = result.error.issues.slice(0, 3).map(({ path, message }) => [...path, ` ${message}`].join(":").trim());
-  throw invalid(place(), `${faults.join("; ")}. Mend the record, or export it from ${tracker} again`);
+  try {
+    return parse(schema, value, `not as ${tracker} writes it`);
+  } catch (error) {
+    throw invalid(place(), `${messageOf(error)}. Mend the record, or export it again`);
+  }
 }
 
 /** A description out of the fields that have text. The one under "" gets no label. */

@@ -85,7 +85,10 @@ function* visibleLines(text: string, name: string): Generator<Line> {
   let line = 0;
   for (const raw of text.split("\n")) {
     line++;
-    const row = raw.trimEnd().replace(/^[ \t]+/, (indent) => indent.replaceAll("\t", "    "));
+    // Text pasted from a web page has no-break spaces, also where they are syntax.
+    const row = (fence ? raw : raw.replaceAll("\u00a0", " "))
+      .trimEnd()
+      .replace(/^[ \t]+/, (indent) => indent.replaceAll("\t", "    "));
     if (comment || (!fence && /^\s*<!--/.test(row))) {
       comment = row.includes("-->") ? undefined : (comment ?? line);
       continue;

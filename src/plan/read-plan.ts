@@ -61,7 +61,7 @@ function readMarkdown(text: string, name: string, notes: Notes): Reading {
 
 /** A description in a YAML plan may hold checkboxes too, but only indented, after a field has opened. */
 function isChecklist(text: string): boolean {
-  const first = /^([ \t]*)(?:[-*+]|\d{1,9}[.)])[ \t]*\[[ xX~/-]{0,3}\](?![([])/m.exec(text);
+  const first = /^([^\S\n]*)(?:[-*+]|\d{1,9}[.)])[^\S\n]*\[[\sxX~/-]{0,3}\](?![([])/m.exec(text);
   if (!first) return false;
   return !first[1] || !/^[ -]*(?:subject:|\w{1,20}: +[|>"'])|^ *- +(?:id|title):/im.test(text.slice(0, first.index));
 }

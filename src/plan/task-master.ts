@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as z from "zod";
 import { countOf, listOf } from "../core/text.js";
 import { type Document, itemsOf } from "./document.js";
-import { readTask } from "./fields.js";
+import { meaningOf, readTask } from "./fields.js";
 import { ForeignId, readRecord, sections, Text } from "./foreign.js";
 import { addImplied, dropDangling, noteDangling } from "./links.js";
 import { type Entry, invalid, isRecord, type Notes } from "./plan.js";
@@ -14,7 +14,7 @@ const Subtask = z.object({
   description: Text,
   details: Text,
   testStrategy: Text,
-  status: Text,
+  status: Text.refine((word) => !word || meaningOf(word), "use pending, in-progress, done, deferred or cancelled"),
   dependencies: z.array(ForeignId).nullish(),
 });
 type Subtask = z.infer<typeof Subtask>;
@@ -99,7 +99,7 @@ function taskOf(id: string): string {
 }
 
 function isSettled({ status }: Subtask): boolean {
-  return /^(done|completed|cancelled|deferred)$/i.test(status ?? "");
+  return (meaningOf(status)?.status ?? "pending") !== "pending";
 }
 
 function describe({ description, details, testStrategy }: Subtask): string {
@@ -111,7 +111,7 @@ function checklistOf({ id, subtasks }: Parent): string {
   const fullId = (other: string): string => (siblings.has(other) ? `${id}.${other}` : other);
   const steps = (subtasks ?? []).map((subtask) => {
     const name = `${fullId(subtask.id)} ${subtask.title}`;
-    if (isSettled(subtask)) return `- [x] ${name} (${subtask.status?.toLowerCase()})`;
+    if (isSettled(subtask)) return `- [x] ${name} (${subtask.status?.trim().toLowerCase()})`;
     const after = subtask.dependencies?.length ? ` (after ${subtask.dependencies.map(fullId).join(", ")})` : "";
     return `- [ ] ${name}${after}\n${describe(subtask).replace(/^(?=.)/gm, "  ")}`.trimEnd();
   });

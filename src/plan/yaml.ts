@@ -29,9 +29,10 @@ export function parseYaml(text: string, name: string): Document {
 }
 
 function syntaxAdvice(text: string): string {
-  return /^\s*[[{]/.test(text)
-    ? "Check the commas, quotes and brackets there"
-    : 'Indent with spaces, and put quotes around text that holds ": " or starts with a symbol';
+  if (/^```/m.test(text)) return "Remove the code fence, and any text around the plan";
+  if (/^[ \t]*\/[/*]/m.test(text)) return "Remove the // and /* comments, which JSON does not have";
+  if (/^\s*[[{]/.test(text)) return "Check the commas, quotes and brackets there";
+  return 'Indent with spaces, and put quotes around text that holds ": " or starts with a symbol';
 }
 
 /** Feeds the parser by hand, to refuse a file past the limits before its whole tree is in memory. */

@@ -61,6 +61,10 @@ test("code, comments and front matter hold no tasks or fields", async () => {
   expect(plan.tasks).toEqual([{ subject: "yes", description: `${fence}yaml\nid: no\n- [ ] no\n${fence}` }]);
 });
 
+test("no-break spaces count as spaces", async () => {
+  expect(linksOf(await read("- [ ] a (id: a, blocked by: b)".replaceAll(" ", "\u00a0")))).toEqual({ a: "b" });
+});
+
 test("a wrapped item keeps its fields", async () => {
   expect(linksOf(await read("- [ ] A long subject\n  that wraps (id: b, after: a)"))).toEqual({ b: "a" });
 });

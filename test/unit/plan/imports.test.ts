@@ -108,7 +108,7 @@ describe("beads", () => {
   test("reads a file of one issue, and names a broken line or a loop of parents", async () => {
     expect(linksOf(await read(lines(issue("a"))))).toEqual({ a: "" });
     expect(await refusal(`${lines(issue("a"))}<<<<<<< HEAD\n`)).toMatch(/line 2: not JSON/);
-    expect(await refusal(lines(issue("a"), issue("b", {}, { title: 1 })))).toMatch(/line 3: title: /);
+    expect(await refusal(lines(issue("a"), issue("b", {}, { title: 1 })))).toMatch(/line 3: .*title: /);
     expect(await refusal(lines(issue("a", { b: "parent-child" }), issue("b", { a: "parent-child" })))).toMatch(
       /parents of "a"/,
     );

@@ -137,6 +137,8 @@ describe("refusals", () => {
     ["a wrong id", "- {subject: a, after: [the schema]}", /blockedBy "the schema": use up to 100 letters/],
     ["a decimal id in JSON", '[{"id": 1.10, "subject": "a"}]', /in quotes/],
     ["a missing comma", '[\n{"subject": "a"}\n{"subject": "b"}\n]', /line 3: .*commas/],
+    ["a code fence", '```json\n[{"subject": "a"}]\n```', /Remove the code fence/],
+    ["a comment in JSON", '// mine\n[\n{"subject": "a"}]', /Remove the \/\/ /],
     ["an unquoted colon", "- subject: a\n- subject: Fix: this", /line 2: .*quotes/],
     ["an unquoted glob", "- subject: a\n  files: *.ts", /line 2: .*quotes/],
     ["an unquoted #", "- subject: Fix bug #12", /"#12" would be lost/],
