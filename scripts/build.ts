@@ -1,5 +1,6 @@
 import { readFile, rm } from "node:fs/promises";
 import { build } from "esbuild";
+import { buildPage } from "./build-page.js";
 
 await rm("dist", { recursive: true, force: true });
 await build({
@@ -7,6 +8,7 @@ await build({
     index: "src/index.ts",
     testing: "src/testing.ts",
     "sandbox-host": "src/system/sandbox-host.ts",
+    server: "src/server/index.ts",
   },
   outdir: "dist",
   bundle: true,
@@ -30,3 +32,5 @@ await build({
   target: "node20.19",
   logLevel: "warning",
 });
+
+await buildPage("dist/web");

@@ -26,4 +26,11 @@ export const LIMITS = {
   instructionBytes: 64 * KIB,
   /** How often one task may come back with a merge conflict. */
   conflicts: 10,
+  sockets: 64,
+  /** Room for the longest mail with every character escaped. */
+  socketMessageBytes: 2 * MIB,
+  /** One client's messages that wait for their answers. */
+  socketRequests: 64,
+  /** The events kept in memory for a client that is behind. */
+  socketBacklog: 1000,
 } as const;

@@ -1,0 +1,2 @@
+export { ClientMessage, ServerMessage } from "./protocol.js";
+export { type ServeOptions, type Server, serve } from "./serve.js";

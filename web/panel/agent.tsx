@@ -1,0 +1,114 @@
+import type { JSX } from "preact";
+import { memo } from "preact/compat";
+import { useEffect, useState } from "preact/hooks";
+import type { Message, ReplyPart } from "../../src/core/conversation.js";
+import { messageOf } from "../../src/core/errors.js";
+import { headline } from "../../src/core/text.js";
+import { useCapped } from "../parts/capped.js";
+import { CommandButton } from "../parts/command-button.js";
+import { spent } from "../parts/format.js";
+import { TaskLink } from "../parts/links.js";
+import { Markdown } from "../parts/markdown.js";
+import { Scroller } from "../parts/scroller.js";
+import { ToolInput } from "../parts/tool-input.js";
+import type { Client } from "../state/client.js";
+import { describeAgent } from "../views/crew.js";
+import { Composer } from "./composer.js";
+import { Frame } from "./frame.js";
+
+type Result = Extract<Message, { role: "tool" }>;
+
+/** One thing that an agent read, said or did. A call holds its result, once that has come. */
+interface Step {
+  part: ReplyPart | { type: "input"; text: string };
+  result?: Result;
+}
+
+export function AgentPanel({ client, name }: { client: Client; name: string }): JSX.Element {
+  const agent = client.view.agents.get(name);
+  const { steps, failure } = useTranscript(client, name);
+  const { shown, more } = useCapped(steps, "last");
+  const heading = (
+    <>
+      <h2 class="clip">{name}</h2>
+      <span class={`pill ${describeAgent(client.view, name).tone}`}>{agent?.state ?? "left"}</span>
+      {agent?.taskId && <TaskLink id={agent.taskId} />}
+      {agent && <span class="dim clip">{[agent.role, agent.model, spent(agent.spend)].join(" · ")}</span>}
+    </>
+  );
+  return (
+    <Frame label={`Agent ${name}`} heading={heading}>
+      <Scroller label="Transcript">
+        {more}
+        {shown.map((step, index) => (
+          <StepView key={steps.length - shown.length + index} {...step} />
+        ))}
+        {agent?.speaking && <Markdown text={agent.speaking} />}
+        {steps.length === 0 && <p class="dim">{failure ?? "Nothing yet."}</p>}
+      </Scroller>
+      <Composer client={client} to={name}>
+        {client.live && agent && agent.state !== "idle" && (
+          <CommandButton client={client} command={{ type: "interrupt", agent: name }}>
+            Interrupt
+          </CommandButton>
+        )}
+        {client.live && agent && agent.kind !== "lead" && (
+          <CommandButton client={client} command={{ type: "stop", target: name }} of={name} class="danger">
+            Stop
+          </CommandButton>
+        )}
+      </Composer>
+    </Frame>
+  );
+}
+
+function useTranscript(client: Client, name: string): { steps: Step[]; failure?: string } {
+  const [transcript, setTranscript] = useState<{ steps: Step[]; failure?: string }>({ steps: [] });
+  const connected = client.link === "open";
+  useEffect(() => {
+    if (!connected) return;
+    const closed = new AbortController();
+    // The client redraws the page after each entry, so the list can grow in place.
+    const steps: Step[] = [];
+    setTranscript({ steps });
+    client
+      .followTranscript(name, closed.signal, ({ message }) => addSteps(steps, message))
+      .catch((error) => setTranscript({ steps, failure: messageOf(error) }));
+    return () => closed.abort();
+  }, [client, name, connected]);
+  return transcript;
+}
+
+function addSteps(steps: Step[], message: Message): void {
+  if (message.role === "user") steps.push({ part: { type: "input", text: message.text } });
+  if (message.role === "assistant") steps.push(...message.parts.map((part) => ({ part })));
+  if (message.role !== "tool") return;
+  const call = steps.findLast(({ part }) => part.type === "tool-call" && part.id === message.callId);
+  if (call) call.result = message;
+}
+
+const StepView = memo(({ part, result }: Step): JSX.Element => {
+  if (part.type === "text") return <Markdown text={part.text} />;
+  if (part.type === "input") return <pre class="output input">{part.text}</pre>;
+  if (part.type === "reasoning") {
+    return (
+      <details class="fold">
+        <summary class="dim">Reasoning</summary>
+        <Markdown text={part.text} />
+      </details>
+    );
+  }
+  const subject = Object.values(part.input ?? {}).find((value) => typeof value === "string");
+  return (
+    <details class="fold">
+      <summary>
+        <i class={`dot ${result ? (result.failed ? "failed" : "completed") : "in_progress"}`} />
+        <b>{part.name}</b>
+        <code class="dim clip">{headline(String(subject ?? ""))}</code>
+        {result?.failed && <span class="tag failed">failed</span>}
+      </summary>
+      <ToolInput input={part.input} />
+      {result && <pre class="output">{result.text}</pre>}
+    </details>
+  );
+});

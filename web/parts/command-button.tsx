@@ -1,0 +1,30 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Command } from "../../src/core/commands.js";
+import type { Client } from "../state/client.js";
+
+interface Props {
+  client: Client;
+  command: Command;
+  children: string;
+  /** What it acts on, for those who hear the page and cannot see what the button is next to. */
+  of?: string;
+  class?: string;
+}
+
+/** Sends a command, once however fast it is clicked. */
+export function CommandButton({ client, command, children, of, ...rest }: Props): JSX.Element {
+  const [sending, setSending] = useState(false);
+  const send = async ({ detail: clicks }: MouseEvent): Promise<void> => {
+    // The second half of a double click could land on the next request's button, which has just moved up.
+    if (sending || clicks > 1) return;
+    setSending(true);
+    await client.command(command);
+    setSending(false);
+  };
+  return (
+    <button type="button" aria-label={of && `${children} ${of}`} aria-busy={sending} onClick={send} {...rest}>
+      {children}
+    </button>
+  );
+}

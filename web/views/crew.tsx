@@ -1,0 +1,107 @@
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { LEAD, USER } from "../../src/core/ids.js";
+import { headline } from "../../src/core/text.js";
+import type { AgentView, TeamView } from "../../src/core/view.js";
+import { useCapped } from "../parts/capped.js";
+import { CommandButton } from "../parts/command-button.js";
+import { duration, spent } from "../parts/format.js";
+import type { Client } from "../state/client.js";
+import { openAgent } from "../state/route.js";
+import { Axis, Lane, type Period } from "./lane.js";
+
+const RANGES = {
+  "Whole run": Number.POSITIVE_INFINITY,
+  "Last hour": 3600_000,
+  "Last 10 min": 600_000,
+  "Last minute": 60_000,
+};
+const SHORTEST_MS = 2000;
+
+/** A row for each agent: what it is doing now, beside a lane of what it has done. */
+export function Crew({ client, selected }: { client: Client; selected?: string }): JSX.Element {
+  const { view, history } = client;
+  const { timeline } = history;
+  const [range, setRange] = useState(RANGES["Whole run"]);
+  const now = timeline.end(client.now);
+  const from = Math.max(timeline.start, now - range);
+  const period: Period = { from, length: Math.max(now - from, SHORTEST_MS), now };
+  const { shown, more } = useCapped(namesInOrder(client));
+  const checking = [...view.commands.values()].map(({ kind, taskIds }) => [kind, ...taskIds].join(" ")).join(", ");
+  return (
+    <section class="crew" aria-label="Crew">
+      <div class="row head">
+        <div class="who">
+          <h2>Crew</h2>
+          <select aria-label="Time shown" onChange={(event) => setRange(Number(event.currentTarget.value))}>
+            {Object.entries(RANGES).map(([name, ms]) => (
+              <option key={name} value={ms}>
+                {name}
+              </option>
+            ))}
+          </select>
+        </div>
+        <Axis period={period} start={timeline.start} />
+      </div>
+      {shown.length === 0 && <p class="empty">Nobody has started work yet.</p>}
+      {shown.map((name) => (
+        <div class="row" key={name} aria-current={name === selected}>
+          <Who client={client} name={name} />
+          <Lane name={name} spans={timeline.agents.get(name) ?? []} period={period} />
+        </div>
+      ))}
+      {more}
+      {timeline.commandRows.map((spans, index) => (
+        <div class={index === 0 ? "row checks" : "row"} key={index}>
+          <div class="who" hidden={index > 0}>
+            <span class="agent">
+              <i class={`dot ${checking ? "landing" : "blocked"}`} />
+              <b>checks</b>
+              <span class="doing clip">{checking || view.run?.check}</span>
+            </span>
+          </div>
+          <Lane name="checks" spans={spans} period={period} />
+        </div>
+      ))}
+    </section>
+  );
+}
+
+/** The lead first, each helper under its parent, and then those who have left. */
+function namesInOrder({ view, history }: Client): string[] {
+  const key = ({ name, path }: AgentView): string => (name === LEAD ? "" : path);
+  const present = [...view.agents.values()].sort((a, b) => key(a).localeCompare(key(b), "en", { numeric: true }));
+  return [...new Set([...present.map(({ name }) => name), ...history.timeline.agents.keys()])];
+}
+
+function Who({ client, name }: { client: Client; name: string }): JSX.Element {
+  const agent = client.view.agents.get(name);
+  const { tone, doing } = describeAgent(client.view, name);
+  const busy = client.live && agent !== undefined && agent.state !== "idle";
+  return (
+    <div class={`who ${agent?.kind ?? ""}`}>
+      <button type="button" class="agent" title={doing} onClick={() => openAgent(name)}>
+        <i class={`dot ${tone}`} />
+        <b class="clip">{name}</b>
+        <span class={`doing clip ${tone}`}>{doing}</span>
+        <span class="figure">{busy && duration(client.now - agent.since)}</span>
+        <span class="figure">{agent && agent.spend.calls > 0 && spent(agent.spend)}</span>
+      </button>
+      {busy && (
+        <CommandButton client={client} command={{ type: "interrupt", agent: name }} of={name} class="quiet interrupt">
+          Interrupt
+        </CommandButton>
+      )}
+    </div>
+  );
+}
+
+export function describeAgent(view: TeamView, name: string): { tone: string; doing: string } {
+  const agent = view.agents.get(name);
+  if (!agent) return { tone: "cancelled", doing: "left" };
+  const request = [...view.requests.values()].find((open) => open.agent === name && open.kind !== "shutdown");
+  if (request) return { tone: "waiting", doing: `waiting for ${request.decider === USER ? "you" : request.decider}` };
+  if (agent.state === "idle" || agent.state === "queued") return { tone: "blocked", doing: agent.state };
+  const doing = agent.tool ? `${agent.tool.tool} ${agent.tool.summary}` : headline(agent.speaking) || "thinking";
+  return { tone: "in_progress", doing };
+}

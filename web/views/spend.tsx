@@ -1,0 +1,72 @@
+import type { JSX } from "preact";
+import { type Spend, tokensOf } from "../../src/core/spend.js";
+import { countOf } from "../../src/core/text.js";
+import { useCapped } from "../parts/capped.js";
+import { compact, cost } from "../parts/format.js";
+import { AgentLink, TaskLink } from "../parts/links.js";
+import type { Client } from "../state/client.js";
+
+type Row = [name: string, spend: Spend];
+
+export function SpendView({ client: { view } }: { client: Client }): JSX.Element {
+  const { spend, teamSpend } = view;
+  if (teamSpend.calls === 0) return <p class="empty">No model has been called yet.</p>;
+  const totals = {
+    "This run": cost(spend),
+    "All runs": cost(teamSpend),
+    "Model calls": compact(teamSpend.calls),
+    "Tokens in": compact(teamSpend.inputTokens),
+    "From the cache": `${Math.round((100 * teamSpend.cacheReadTokens) / (teamSpend.inputTokens || 1))}%`,
+    "Tokens out": compact(teamSpend.outputTokens),
+  };
+  const agents = [...view.agents.values()].map((agent): Row => [agent.name, agent.spend]);
+  return (
+    <div class="sheet">
+      <dl class="totals">
+        {Object.entries(totals).map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+      {teamSpend.unpricedCalls > 0 && (
+        <p class="dim">The cost leaves out {countOf(teamSpend.unpricedCalls, "call")} with no known price.</p>
+      )}
+      <div class="pair">
+        <Ranking title="Agent" rows={agents} link={(name) => <AgentLink name={name} />} />
+        <Ranking title="Task" rows={[...view.taskSpend]} link={(id) => <TaskLink id={id} />} />
+      </div>
+    </div>
+  );
+}
+
+function Ranking({ title, rows, link }: { title: string; rows: Row[]; link(name: string): JSX.Element }): JSX.Element {
+  const weigh = rows.some(([, spend]) => spend.unpricedCalls > 0) ? tokensOf : (spend: Spend): number => spend.cost;
+  const { shown, more } = useCapped(rows.toSorted(([, a], [, b]) => weigh(b) - weigh(a)));
+  const most = Math.max(Number.MIN_VALUE, ...shown.map(([, spend]) => weigh(spend)));
+  return (
+    <div hidden={rows.length === 0}>
+      <table class="ranking">
+        <tr>
+          <th colSpan={2}>{title}</th>
+          <th>Calls</th>
+          <th>Tokens</th>
+          <th>Cost</th>
+        </tr>
+        {shown.map(([name, spend]) => (
+          <tr key={name}>
+            <td class="clip">{link(name)}</td>
+            <td>
+              <i style={{ width: `${(100 * weigh(spend)) / most}%` }} />
+            </td>
+            <td>{spend.calls}</td>
+            <td>{compact(tokensOf(spend))}</td>
+            <td>{cost(spend)}</td>
+          </tr>
+        ))}
+      </table>
+      {more}
+    </div>
+  );
+}
