@@ -72,7 +72,7 @@ export class ModelClient {
     // The reason of this signal is the call's fault.
     const stop = new AbortController();
     const onAbort = (): void => stop.abort({ kind: "aborted", message: "The model call was interrupted." });
-    const onDeadline = (): void => stop.abort(soonest?.fault("maxTimeMs"));
+    const onDeadline = (): void => stop.abort(soonest?.expire());
     const deadline = timeLeftMs < LONGEST_TIMER_MS ? setTimeout(onDeadline, Math.max(0, timeLeftMs)) : undefined;
     if (call.signal.aborted) onAbort();
     call.signal.addEventListener("abort", onAbort);

@@ -56,7 +56,6 @@ const BY_TYPE: ReadonlyMap<unknown, FailureKind> = new Map([
   ["request_too_large", "overflow"],
   ["rate_limit_error", "rate-limit"],
   ["overloaded_error", "server"],
-  ["api_error", "server"],
 ]);
 
 const BY_STATUS: ReadonlyMap<unknown, FailureKind> = new Map([
@@ -93,6 +92,8 @@ export function failureOf(error: unknown, streaming: boolean): Failure {
 
   const types = [fields.code, fields.type, fields.status, ...(fields.details ?? []).map(({ reason }) => reason)];
   const kind = types.map((type) => BY_TYPE.get(type)).find(Boolean) ?? BY_STATUS.get(status);
+  // OpenAI answers 429 to a request that is larger than the account's whole allowance a minute. No wait helps that.
+  if (kind === "rate-limit" && words.startsWith("Request too large")) return { kind: "overflow", detail };
   if (kind) return { kind, detail, retryAfterMs };
   if (refused && status >= 500) return { kind: "server", detail, retryAfterMs };
   if (refused || fields.type === "invalid_request_error") {
