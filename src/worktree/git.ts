@@ -1,0 +1,110 @@
+import { CrewboardError, messageOf } from "../core/errors.js";
+
+/** The user's configuration holds, except where it would run a program, prompt, hide a change or lose a write. */
+const CONFIG = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=false",
+  "core.fsync=objects,reference",
+  "core.filesRefLockTimeout=5000",
+  "core.packedRefsTimeout=10000",
+  "core.ignoreStat=false",
+  "core.safecrlf=false",
+  "core.sparseCheckout=false",
+  "core.quotePath=false",
+  "i18n.commitEncoding=UTF-8",
+  "submodule.recurse=false",
+];
+
+/** Git starts filters and merge drivers, so it gets no API keys, and no variable that names another repository. */
+const INHERITED =
+  /^(PATH|HOME|USER|TMPDIR|TZ|GNUPGHOME|SSH_AUTH_SOCK|XDG_\w+|SSL_CERT_\w+|\w+_PROXY|GIT_(CEILING_DIRECTORIES|EXEC_PATH|SSH\w*|LFS_\w+|CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|(AUTHOR|COMMITTER)_(NAME|EMAIL)))$/i;
+
+/** Git stumbles over a worktree that another git is registering at that instant. */
+const HALF_REGISTERED = /failed to read .*commondir/;
+const TRIES = 5;
+
+export function gitEnvironment(): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
+  return { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_TERMINAL_PROMPT: "0" };
+}
+
+export function gitMissing(): CrewboardError {
+  return new CrewboardError("setup_failed", "Crewboard needs git 2.38 or later on the PATH. Install it and run again.");
+}
+
+interface Outcome {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+interface Options {
+  input?: string;
+  env?: NodeJS.ProcessEnv;
+}
+
+/** Runs git in one folder. With `gitDir` it never looks at that folder's `.git`, which an agent may have rewritten. */
+export class Git {
+  constructor(
+    readonly folder: string,
+    readonly gitDir?: string,
+  ) {}
+
+  async run(args: string[], options?: Options): Promise<string> {
+    const outcome = await this.#spawn(args, options);
+    if (outcome.exitCode !== 0) throw this.#failure(args, outcome.stderr);
+    return outcome.stdout;
+  }
+
+  async line(args: string[], options?: Options): Promise<string> {
+    return (await this.run(args, options)).trimEnd();
+  }
+
+  /** For commands that are given `-z`. */
+  async records(args: string[], options?: Options): Promise<string[]> {
+    return (await this.run(args, options)).split("\0").slice(0, -1);
+  }
+
+  /** For commands that answer "no" with exit code 1. */
+  async ask(args: string[]): Promise<{ yes: boolean; stdout: string }> {
+    const { exitCode, stdout, stderr } = await this.#spawn(args);
+    if (exitCode !== 0 && (exitCode !== 1 || (stderr && !stdout))) throw this.#failure(args, stderr);
+    return { yes: exitCode === 0, stdout };
+  }
+
+  async #spawn(args: string[], options: Options = {}, tries = TRIES): Promise<Outcome> {
+    const { simpleGit } = await import("simple-git");
+    const place = this.gitDir ? { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.folder } : {};
+    const env = { ...gitEnvironment(), ...place, ...options.env };
+    const outcome: Outcome = { exitCode: -1, stdout: "", stderr: "" };
+    try {
+      outcome.stdout = await simpleGit({
+        baseDir: this.folder,
+        config: CONFIG,
+        allowConfig: ["*"],
+        allowEnvironment: Object.keys(env),
+        completion: { onClose: true, onExit: false },
+        input: () => options.input,
+        // By itself simple-git takes a silent failure for success, so exit codes are judged here.
+        errors: (_error, { exitCode, stdErr }) => {
+          Object.assign(outcome, { exitCode, stderr: Buffer.concat(stdErr).toString() });
+          return undefined;
+        },
+      })
+        .env(env)
+        // simple-git waits 50 ms after a command that printed nothing. An empty chunk tells it that all has arrived.
+        .outputHandler((_command, stdout) => stdout.once("end", () => stdout.emit("data", Buffer.alloc(0))))
+        .raw(args);
+    } catch (error) {
+      throw this.#failure(args, messageOf(error));
+    }
+    const raced = outcome.exitCode !== 0 && HALF_REGISTERED.test(outcome.stderr);
+    return raced && tries > 1 ? this.#spawn(args, options, tries - 1) : outcome;
+  }
+
+  #failure(args: string[], reason: string): CrewboardError {
+    if (/spawn git ENOENT|unknown rev --write-tree/.test(reason)) return gitMissing();
+    const message = `"git ${args[0]}" failed in ${this.folder}: ${reason.trim()}\nMend that and run again.`;
+    return new CrewboardError("git_failed", message);
+  }
+}

@@ -1,0 +1,168 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { availableParallelism, homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import pLimit from "p-limit";
+import { messageOf } from "../core/errors.js";
+import { writeFailed } from "../system/write-failed.js";
+import { Git } from "./git.js";
+import { listIncluded } from "./includes.js";
+import { ifMissing, markOwner } from "./locks.js";
+import { digest, safeName } from "./names.js";
+import { readRecord, recordPath, type WorktreeRecord, writeRecord } from "./record.js";
+import type { TeamBranch } from "./team-branch.js";
+import { type Provisions, Worktree } from "./worktree.js";
+
+export interface PoolOptions {
+  env: NodeJS.ProcessEnv;
+  /** Makes a worktree ready to build. Throws when it fails. */
+  setup?: (path: string, signal?: AbortSignal) => Promise<void>;
+  /** Stands for what `setup` does, such as its command. Worktrees that were set up under another are set up again. */
+  setupKey?: string;
+}
+
+export interface Cleaned {
+  removed: string[];
+  kept: { path: string; reason: string }[];
+}
+
+type Use = "work" | "reading" | "checks";
+
+/** A team's worktrees. They outlive a run, so that checkout and set-up are paid once. */
+export class WorktreePool {
+  readonly folder: string;
+  readonly #open = new Map<string, Promise<Worktree>>();
+  // Installs wait on the network as much as on a core.
+  readonly #setupSlots = pLimit(Math.min(8, Math.max(4, availableParallelism())));
+  readonly #registering = pLimit(1);
+  #included: Promise<string[]> | undefined;
+
+  constructor(
+    private readonly branch: TeamBranch,
+    private readonly options: PoolOptions,
+  ) {
+    const { XDG_STATE_HOME = "", HOME } = options.env;
+    const state = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(HOME || homedir(), ".local", "state");
+    const repository = digest(branch.repository.commonDir);
+    this.folder = join(state, "crewboard", "worktrees", repository, safeName(branch.team));
+  }
+
+  /** The worktree of this name just as it was left, or a new one at the tip. A `bare` one is never set up. */
+  acquire(name: string, { bare = false } = {}): Promise<Worktree> {
+    return this.#obtain(name, bare ? "reading" : "work");
+  }
+
+  /** A worktree in which nothing is worth keeping. It is set up at its first checkout. */
+  acquireForChecks(lane: number): Promise<Worktree> {
+    return this.#obtain(`check.${lane}`, "checks");
+  }
+
+  /** Removes the worktrees that hold nothing unsaved. The caller sees to it that nobody is working in them. */
+  async clean({ only }: { only?: string[] } = {}): Promise<Cleaned> {
+    const cleaned: Cleaned = { removed: [], kept: [] };
+    const entries = (await readdir(this.folder).catch(ifMissing)) ?? [];
+    const names = new Set(entries.map((entry) => entry.replace(/\.(json(\.\d+)?|disposable)$/, "")));
+    for (const name of only?.map(safeName).filter((name) => names.has(name)) ?? names) {
+      const path = join(this.folder, name);
+      const reason = await this.#remove(name).catch((error: unknown) => messageOf(error));
+      if (reason) cleaned.kept.push({ path, reason });
+      else cleaned.removed.push(path);
+    }
+    if (!only && cleaned.kept.length === 0) await rm(this.folder, { recursive: true, force: true });
+    return cleaned;
+  }
+
+  /** Gives the reason when the worktree has to stay. */
+  async #remove(name: string): Promise<string | undefined> {
+    const path = join(await realpath(this.folder), name);
+    const record = await registeredRecord(path);
+    if (mayHoldWork(path)) {
+      if (!record) return "git no longer knows it as a worktree, so its files may be the only copy";
+      const reason = await new Worktree(path, record, this.branch, { included: [] }).reasonToKeep();
+      if (reason) return reason;
+    }
+    this.#open.delete(name);
+    await discard(path);
+    if (record) await rm(record.gitDir, { recursive: true, force: true });
+    await rm(disposableMark(path));
+    return undefined;
+  }
+
+  #obtain(name: string, use: Use): Promise<Worktree> {
+    const key = safeName(name);
+    const load = (): Promise<Worktree> => this.#load(key, use);
+    const known = this.#open.get(key);
+    const worktree = known?.then((found) => (existsSync(found.path) ? found : load()), load) ?? load();
+    this.#open.set(key, worktree);
+    return worktree;
+  }
+
+  async #load(name: string, use: Use): Promise<Worktree> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
+      throw writeFailed(this.folder, error);
+    });
+    const path = join(await realpath(this.folder), name);
+    const earlier = mayHoldWork(path) ? await registeredRecord(path) : undefined;
+    const record = earlier ?? (await this.#create(path, use));
+    const worktree = new Worktree(path, record, this.branch, await this.#provisions(use));
+    if (!earlier && use !== "checks") await worktree.begin();
+    return worktree;
+  }
+
+  async #create(path: string, use: Use): Promise<WorktreeRecord> {
+    if (mayHoldWork(path)) await rename(path, `${path}.kept-${Date.now()}`);
+    await discard(path);
+    const { commit, tree } = await this.branch.current();
+    // Forced twice, it takes the place of a registration whose folder is gone, even a locked one.
+    const add = ["worktree", "add", "--force", "--force", "--detach", "--no-checkout", path, commit];
+    await this.#registering(() => this.branch.git.run(add));
+    const gitDir = resolve(path, (await readFile(join(path, ".git"), "utf8")).replace("gitdir: ", "").trim());
+    await markOwner(gitDir, this.branch.team);
+    await new Git(path, gitDir).run(["read-tree", "--reset", "-u", commit]);
+    const record: WorktreeRecord = {
+      version: 1,
+      gitDir,
+      scratch: use === "checks",
+      base: commit,
+      baseTree: tree,
+      head: commit,
+      tree,
+      included: [],
+      leftovers: [],
+    };
+    await writeRecord(path, record);
+    await rm(disposableMark(path));
+    return record;
+  }
+
+  async #provisions(use: Use): Promise<Provisions> {
+    if (use === "reading") return { included: [] };
+    this.#included ??= listIncluded(this.branch.git);
+    const { setup, setupKey = "" } = this.options;
+    return {
+      included: await this.#included,
+      setup: setup && { key: digest(setupKey), run: (path, signal) => this.#setupSlots(setup, path, signal) },
+    };
+  }
+}
+
+/** There while a worktree is being made or removed, so that half of one cannot pass for an agent's deletions. */
+function disposableMark(path: string): string {
+  return `${path}.disposable`;
+}
+
+async function discard(path: string): Promise<void> {
+  await writeFile(disposableMark(path), "");
+  for (const each of [recordPath(path), path]) await rm(each, { recursive: true, force: true });
+}
+
+function mayHoldWork(path: string): boolean {
+  return existsSync(path) && !existsSync(disposableMark(path));
+}
+
+/** The worktree's record, if git's folder for it is still there and has not gone to another worktree. */
+async function registeredRecord(path: string): Promise<WorktreeRecord | undefined> {
+  const record = await readRecord(path);
+  const link = record && (await readFile(join(record.gitDir, "gitdir"), "utf8").catch(ifMissing));
+  return record && link && resolve(record.gitDir, link.trim()) === join(path, ".git") ? record : undefined;
+}

@@ -1,0 +1,47 @@
+import { readFile } from "node:fs/promises";
+import writeFileAtomic from "write-file-atomic";
+import * as z from "zod";
+import { writeFailed } from "../system/write-failed.js";
+import { ifMissing } from "./locks.js";
+
+/** What is remembered of a worktree across runs. It is kept outside the worktree, where agents cannot write. */
+const WorktreeRecord = z.object({
+  version: z.literal(1),
+  gitDir: z.string(),
+  /** Only checks run here, so nothing in it is anyone's work. */
+  scratch: z.boolean(),
+  /** The commit that the work in hand is a change to. */
+  base: z.string(),
+  baseTree: z.string(),
+  /** The HEAD and the tree that were last put there or saved. Anything else is unsaved work. */
+  head: z.string(),
+  tree: z.string(),
+  /** The set-up that has run on the present lockfiles. */
+  setUp: z.string().optional(),
+  /** Copies of the user's `.worktreeinclude` files. */
+  included: z.array(z.string()),
+  /** Files that were there before the work began, though not in git: a path and a stamp for each. */
+  leftovers: z.array(z.tuple([z.string(), z.string()])),
+});
+export type WorktreeRecord = z.infer<typeof WorktreeRecord>;
+
+/** Gives `undefined` for a record that is missing or unreadable; the pool then sets that worktree's files aside. */
+export async function readRecord(worktree: string): Promise<WorktreeRecord | undefined> {
+  const text = await readFile(recordPath(worktree), "utf8").catch(ifMissing);
+  try {
+    return WorktreeRecord.parse(JSON.parse(text ?? ""));
+  } catch {
+    return undefined;
+  }
+}
+
+export async function writeRecord(worktree: string, record: WorktreeRecord): Promise<void> {
+  // As durable as the files that it describes, which nobody syncs either.
+  await writeFileAtomic(recordPath(worktree), JSON.stringify(record), { fsync: false }).catch((error: unknown) => {
+    throw writeFailed(recordPath(worktree), error);
+  });
+}
+
+export function recordPath(worktree: string): string {
+  return `${worktree}.json`;
+}

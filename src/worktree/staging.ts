@@ -1,0 +1,89 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { Git } from "./git.js";
+import type { WorktreeRecord } from "./record.js";
+import { parseChanges } from "./trees.js";
+
+/** The sandbox guards these names by mounting an empty file on each while a command runs. */
+const PLACEHOLDER =
+  /(^|\/)\.(gitconfig|gitmodules|bashrc|bash_profile|zshrc|zprofile|profile|ripgreprc|mcp\.json|vscode|idea|claude(\/commands|\/agents)?)$/;
+
+/** How many fields come before the path in each kind of `git status --porcelain=v2` record. */
+const FIELDS_BEFORE_PATH: Record<string, number> = { "1": 8, u: 10, "?": 1 };
+
+export interface Status {
+  head: string;
+  /** The index differs from HEAD. */
+  staged: boolean;
+  /** Paths that differ from the index, or are not in it. */
+  unstaged: string[];
+}
+
+export async function readStatus(git: Git): Promise<Status> {
+  const flags = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"];
+  // Looking inside a submodule would mean trusting its `.git` file.
+  const args = ["status", ...flags, "--ignore-submodules=dirty"];
+  const status: Status = { head: "", staged: false, unstaged: [] };
+  for (const record of await git.records(args, { env: { GIT_OPTIONAL_LOCKS: "0" } })) {
+    const fields = record.split(" ");
+    const [kind = "", state = "", value = ""] = fields;
+    if (kind === "#") {
+      if (state === "branch.oid") status.head = value;
+      continue;
+    }
+    if (kind !== "?" && !state.startsWith(".")) status.staged = true;
+    if (kind === "1" && state.endsWith(".")) continue;
+    const path = fields.slice(FIELDS_BEFORE_PATH[kind]).join(" ");
+    for (const file of await filesAt(git, path)) status.unstaged.push(file);
+  }
+  return status;
+}
+
+/** Git lists a repository inside the worktree as one folder, and would commit a bare link to it in place of its files. */
+async function filesAt(git: Git, path: string): Promise<string[]> {
+  if (!path.endsWith("/")) return [path];
+  const inner = new Git(join(git.folder, path), git.gitDir);
+  const env = { GIT_INDEX_FILE: `${git.gitDir}/no-index` };
+  const files: string[][] = [];
+  for (const file of await inner.records(["ls-files", "-z", "--others", "--exclude-standard"], { env })) {
+    files.push(await filesAt(git, path + file));
+  }
+  return files.flat();
+}
+
+/** Changes whenever the file does. */
+export function stampOf(folder: string, path: string): string {
+  try {
+    const { size, mtimeMs, mode } = lstatSync(join(folder, path));
+    return `${size} ${mtimeMs} ${mode}`;
+  } catch {
+    return "missing";
+  }
+}
+
+/** Tells an agent's work from included files, untouched leftovers and the sandbox's placeholders. */
+export function workFilter(folder: string, record: WorktreeRecord): (path: string) => boolean {
+  const included = new Set(record.included);
+  const leftovers = new Map(record.leftovers);
+  return (path) => {
+    if (included.has(path)) return false;
+    if (leftovers.has(path) && leftovers.get(path) === stampOf(folder, path)) return false;
+    return !(PLACEHOLDER.test(path) && stampOf(folder, path).startsWith("0 "));
+  };
+}
+
+/** Brings the index to the base plus the work in the folder, whatever the agent staged or committed by itself. */
+export async function stageWork(git: Git, status: Status, record: WorktreeRecord): Promise<void> {
+  const isWork = workFilter(git.folder, record);
+  if (status.staged || status.head !== record.base) {
+    const staged = parseChanges(await git.records(["diff-index", "--cached", "-z", record.base, "--"]));
+    const strays = staged.filter(({ path }) => !isWork(path));
+    const restored = strays.map(({ path, before }) => `${before.mode} ${before.id}\t${path}`);
+    await updateIndex(git, ["--index-info"], restored);
+  }
+  await updateIndex(git, ["--add", "--remove", "--replace", "--stdin"], status.unstaged.filter(isWork));
+}
+
+async function updateIndex(git: Git, flags: string[], records: string[]): Promise<void> {
+  if (records.length > 0) await git.run(["update-index", "-z", ...flags], { input: `${records.join("\0")}\0` });
+}

@@ -1,0 +1,204 @@
+import { CrewboardError } from "../core/errors.js";
+import { Git } from "./git.js";
+import { clearLocks } from "./locks.js";
+import { safeName } from "./names.js";
+import type { Repository } from "./repository.js";
+import { BOARD_TRAILER, TASK_TRAILER, trailerOf } from "./trailers.js";
+import { type Change, changesBetween } from "./trees.js";
+
+export interface Snapshot {
+  commit: string;
+  tree: string;
+}
+
+export interface OpenedBranch {
+  tip: string;
+  head: string;
+  /** The user's branch, or a short commit id when they are on none. */
+  headName: string;
+  /** The user's HEAD has commits that the team branch lacks. */
+  behind: boolean;
+}
+
+export type ChangedFile = Pick<Change, "path" | "status">;
+
+const STAND_IN = { name: "Crewboard", email: "crewboard@localhost" };
+
+/** A team's branch, and the work that it has saved under `refs/crewboard/<team>/`. */
+export class TeamBranch {
+  readonly name: string;
+  readonly git: Git;
+  readonly #ref: string;
+  /** Where the branch was cut. Nothing before it can be this team's work, so no search goes further back. */
+  readonly #startRef: string;
+  #identity: NodeJS.ProcessEnv | undefined;
+
+  constructor(
+    readonly repository: Repository,
+    readonly team: string,
+  ) {
+    this.name = `crewboard/${team}`;
+    this.git = new Git(repository.root);
+    this.#ref = `refs/heads/${this.name}`;
+    this.#startRef = `refs/crewboard/${team}/+start`;
+  }
+
+  async tip(): Promise<string | undefined> {
+    return (await this.#read())?.commit;
+  }
+
+  /** The tip of a branch that has been opened. */
+  async current(): Promise<Snapshot> {
+    const tip = await this.#read();
+    if (tip) return tip;
+    throw new CrewboardError("git_failed", `The branch ${this.name} is gone. Run again to start it anew.`);
+  }
+
+  async open({ dryRun = false } = {}): Promise<OpenedBranch> {
+    const [head, symbolic, existing] = await Promise.all([
+      this.#find("HEAD"),
+      this.git.ask(["symbolic-ref", "--quiet", "--short", "HEAD"]),
+      this.#readUnused(),
+    ]);
+    if (!head) {
+      const message = `${this.repository.root} has no commit to start from. Make a first commit and run again.`;
+      throw new CrewboardError("setup_failed", message);
+    }
+    if (!existing) await this.#create(head, dryRun);
+    const tip = existing?.commit ?? head;
+    const headName = symbolic.stdout.trim() || head.slice(0, 12);
+    return { tip, head, headName, behind: !(await this.contains(tip, head)) };
+  }
+
+  /** Compare-and-swap: fails unless the branch is at `from`. */
+  async move(from: string, to: string): Promise<void> {
+    await this.#readUnused();
+    await this.git.run(["update-ref", "-m", "crewboard: land", this.#ref, to, from]);
+  }
+
+  async snapshot(revision: string): Promise<Snapshot> {
+    const ids = await this.git.run(["rev-parse", `${revision}^{commit}`, `${revision}^{tree}`]);
+    const [commit = "", tree = ""] = ids.split("\n");
+    return { commit, tree };
+  }
+
+  async contains(commit: string, ancestor: string): Promise<boolean> {
+    return commit === ancestor || (await this.git.ask(["merge-base", "--is-ancestor", ancestor, commit])).yes;
+  }
+
+  /** Makes a commit that no ref points at yet, in the user's name if git knows it. */
+  async commit(tree: string, parents: string[], message: string): Promise<string> {
+    this.#identity ??= await this.#missingIdentity();
+    const args = ["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => ["-p", parent]), tree];
+    return this.git.line(args, { input: message, env: this.#identity });
+  }
+
+  /** The commit of each task of this board that is on the branch. */
+  async landed(boardId: string): Promise<Map<string, string>> {
+    const filter = ["--fixed-strings", `--grep=${BOARD_TRAILER}: ${boardId}`];
+    const range = ["--ignore-missing", this.#ref, `^${this.#startRef}`, "--"];
+    const format = ["--no-commit-header", "--reverse", "--format=%H%n%B%x00"];
+    const commits = new Map<string, string>();
+    for (const record of await this.git.records(["rev-list", ...format, ...filter, ...range])) {
+      const task = trailerOf(record, TASK_TRAILER);
+      const [commit = ""] = record.trimStart().split("\n", 1);
+      if (task !== undefined && trailerOf(record, BOARD_TRAILER) === boardId) commits.set(task, commit);
+    }
+    return commits;
+  }
+
+  async resolve(ref: string): Promise<string> {
+    const commit = /^[-^]|\0/.test(ref) ? undefined : await this.#find(ref).catch(() => undefined);
+    if (commit) return commit;
+    const message = `${JSON.stringify(ref)} is not a commit in ${this.repository.root}. Name a branch, tag or commit id.`;
+    throw new CrewboardError("invalid_input", message);
+  }
+
+  /** The ref for a key of the form `<kind>/<any text>`. */
+  refOf(key: string): string {
+    const slash = key.indexOf("/");
+    const parts = slash < 0 ? [key] : [key.slice(0, slash), key.slice(slash + 1)];
+    return `refs/crewboard/${this.team}/${parts.map(safeName).join("/")}`;
+  }
+
+  async saveRef(key: string, commit: string): Promise<string> {
+    await this.git.run(["update-ref", this.refOf(key), commit]);
+    return this.refOf(key);
+  }
+
+  async dropRef(key: string): Promise<void> {
+    await this.git.run(["update-ref", "-d", this.refOf(key)]);
+  }
+
+  savedWork(key: string): Promise<string | undefined> {
+    return this.#find(this.refOf(key));
+  }
+
+  async diff(commit: string, options: { landed: boolean }): Promise<string> {
+    return this.git.run(["diff-tree", "--patch", "-M", await this.#baseOf(commit, options), commit]);
+  }
+
+  async changedFiles(commit: string, options: { landed: boolean }): Promise<ChangedFile[]> {
+    const changes = await changesBetween(this.git, await this.#baseOf(commit, options), commit);
+    return changes.map(({ path, status }) => ({ path, status }));
+  }
+
+  /** Removes the git locks that a killed run left. Only the team's sole leader may call it. */
+  clearLocks(): Promise<void> {
+    return clearLocks(this.repository.commonDir, this.team);
+  }
+
+  /** The commit that landed work or saved work is a change to. */
+  async #baseOf(commit: string, { landed }: { landed: boolean }): Promise<string> {
+    if (landed || !(await this.tip())) return `${commit}^`;
+    return this.git.line(["merge-base", this.#ref, commit]);
+  }
+
+  async #create(head: string, dryRun: boolean): Promise<void> {
+    if (await this.#find("refs/heads/crewboard")) {
+      const advice = 'Rename it with "git branch -m crewboard <new name>" and run again.';
+      throw new CrewboardError("setup_failed", `Git cannot make ${this.name} beside your branch crewboard. ${advice}`);
+    }
+    if (dryRun) return;
+    const input = `create ${this.#ref} ${head}\nupdate ${this.#startRef} ${head}\n`;
+    await this.git.run(["update-ref", "-m", "crewboard: start", "--stdin"], { input });
+  }
+
+  async #find(revision: string): Promise<string | undefined> {
+    const { yes, stdout } = await this.git.ask(["rev-parse", "--quiet", "--verify", `${revision}^{commit}`]);
+    return yes ? stdout.trim() : undefined;
+  }
+
+  async #read(): Promise<(Snapshot & { checkedOutAt: string }) | undefined> {
+    const format = "--format=%(refname)%00%(objectname)%00%(tree)%00%(worktreepath)%00";
+    const [ref, commit = "", tree = "", checkedOutAt = ""] = await this.git.records([
+      "for-each-ref",
+      format,
+      this.#ref,
+    ]);
+    return ref === this.#ref ? { commit, tree, checkedOutAt } : undefined;
+  }
+
+  async #readUnused(): Promise<Snapshot | undefined> {
+    const tip = await this.#read();
+    if (!tip?.checkedOutAt) return tip;
+    throw new CrewboardError(
+      "branch_in_use",
+      `${this.name} is checked out in ${tip.checkedOutAt}, and moving it would disturb the files there. ` +
+        'Switch that checkout to another branch, or run "git switch --detach" in it, and run again.',
+    );
+  }
+
+  async #missingIdentity(): Promise<NodeJS.ProcessEnv> {
+    const { stdout } = await this.git.ask(["config", "--get-regexp", "^user\\.(name|email)$", "."]);
+    const env: NodeJS.ProcessEnv = {};
+    for (const [field, standIn] of Object.entries(STAND_IN)) {
+      if (stdout.includes(`user.${field} `)) continue;
+      for (const role of ["AUTHOR", "COMMITTER"]) {
+        const variable = `GIT_${role}_${field.toUpperCase()}`;
+        env[variable] = process.env[variable] || standIn;
+      }
+    }
+    return env;
+  }
+}

@@ -1,0 +1,199 @@
+import { rm, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import pLimit from "p-limit";
+import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
+import { Git } from "./git.js";
+import { copyIncluded } from "./includes.js";
+import { type WorktreeRecord, writeRecord } from "./record.js";
+import { readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
+import { fillSubmodules, hasSubmoduleChanges } from "./submodules.js";
+import type { Snapshot, TeamBranch } from "./team-branch.js";
+import { type Change, changesBetween, merge, newMarkers } from "./trees.js";
+
+/** Lockfiles, and the manifests that stand in for them in projects that commit none. */
+const DEPENDENCY_FILE =
+  /(^|\/)([^/]*[.-]lock(b|file|\.json|\.ya?ml|\.hcl)?|npm-shrinkwrap\.json|package\.json|go\.(mod|sum)|requirements[^/]*\.txt|pyproject\.toml|Cargo\.toml|Gemfile|pom\.xml|Package\.resolved)$/;
+
+/** What git keeps of a merge, rebase or cherry-pick that was left half done. */
+const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"];
+
+export interface SavedWork {
+  commit: string;
+  ref: string;
+  /** No change against the tip that the work began from. */
+  empty: boolean;
+  /** Files that hold conflict markers which this work brought in. */
+  markers: string[];
+}
+
+export interface Begun {
+  conflicts: string[];
+  /** Why set-up failed on top of the saved work. The agent gets the worktree anyway: it may be there to mend that. */
+  setupFailure?: string;
+}
+
+/** What a worktree gets besides the files in git. */
+export interface Provisions {
+  included: string[];
+  setup?: { key: string; run(path: string, signal?: AbortSignal): Promise<void> };
+}
+
+/** A detached worktree that is used for task after task. Its operations run one at a time. */
+export class Worktree {
+  readonly #git: Git;
+  readonly #inTurn = pLimit(1);
+  #record: WorktreeRecord;
+
+  constructor(
+    readonly path: string,
+    record: WorktreeRecord,
+    private readonly branch: TeamBranch,
+    private readonly provisions: Provisions,
+  ) {
+    this.#record = record;
+    this.#git = new Git(path, record.gitDir);
+  }
+
+  /** Goes to the team branch's tip. Saved `work` is merged in as uncommitted changes, conflict markers and all. */
+  begin(work?: string): Promise<Begun> {
+    return this.#inTurn(async () => {
+      const [tip, status] = await Promise.all([this.branch.current(), readStatus(this.#git)]);
+      if (!work) {
+        await this.#switchTo(tip, status);
+        await this.#setUp();
+        return { conflicts: [] };
+      }
+      const { tree, conflicts } = await merge(this.branch.git, tip.commit, work);
+      await this.#switchTo(tip, status, tree);
+      const marked = await newMarkers(this.#git, tip.tree, tree);
+      const begun: Begun = { conflicts: [...new Set([...conflicts, ...marked])] };
+      await this.#setUp().catch((error: unknown) => {
+        if (!hasCode(error, "setup_failed")) throw error;
+        begun.setupFailure = messageOf(error);
+      });
+      return begun;
+    });
+  }
+
+  /** Goes to exactly this commit. */
+  checkout(commit: string, signal?: AbortSignal): Promise<void> {
+    return this.#inTurn(async () => {
+      const [target, status] = await Promise.all([this.branch.snapshot(commit), readStatus(this.#git)]);
+      await this.#switchTo(target, status);
+      await this.#setUp(signal);
+    });
+  }
+
+  /** Stores all the work here as one commit on the tip that it began from, under the ref of `key`. */
+  save(key: string): Promise<SavedWork> {
+    return this.#inTurn(async () => {
+      const { base, baseTree } = this.#record;
+      const status = await readStatus(this.#git);
+      const tree = await this.#writeTree(status);
+      const ref = this.branch.refOf(key);
+      const [commit, markers] = await Promise.all([this.#store(tree, ref), newMarkers(this.#git, base, tree)]);
+      const isWork = workFilter(this.path, this.#record);
+      const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
+      await this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
+      return { commit, ref, empty: tree === baseTree, markers };
+    });
+  }
+
+  /** Why removing this worktree would lose something, if it would. Changes nothing. */
+  reasonToKeep(): Promise<string | undefined> {
+    return this.#inTurn(async () => {
+      if (this.#record.scratch) return undefined;
+      const status = await readStatus(this.#git);
+      const differs = async (): Promise<boolean> =>
+        !(await this.#git.ask(["diff-index", "--cached", "--quiet", this.#record.tree, "--"])).yes;
+      if (status.head !== this.#record.head) return "it has commits that are neither landed nor saved";
+      if (status.unstaged.some(workFilter(this.path, this.#record)) || (await differs())) {
+        return "it has changes that are neither landed nor saved";
+      }
+      return (await hasSubmoduleChanges(this.#git)) ? "it has changes inside a submodule" : undefined;
+    });
+  }
+
+  async #writeTree(status: Status): Promise<string> {
+    await stageWork(this.#git, status, this.#record);
+    return this.#git.line(["write-tree"]);
+  }
+
+  async #store(tree: string, ref: string, ...moreParents: string[]): Promise<string> {
+    const commit = await this.branch.commit(tree, [this.#record.base, ...moreParents], "Save work in progress\n");
+    // Without no-deref, this would move any branch that the agent has switched to.
+    const input = `update ${ref} ${commit}\noption no-deref\nupdate HEAD ${commit}\n`;
+    await this.#git.run(["update-ref", "--stdin"], { input });
+    return commit;
+  }
+
+  /** Leaves nothing unsaved, and every file that must go in the index, where a forced checkout finds it. */
+  async #rescue(status: Status): Promise<string> {
+    const { head, tree: savedTree, scratch } = this.#record;
+    const moved = status.head !== head && status.head !== "(initial)";
+    if (!moved && !status.staged && !status.unstaged.some(workFilter(this.path, this.#record))) return savedTree;
+    const tree = await this.#writeTree(status);
+    if (!scratch && (moved || tree !== savedTree)) {
+      const ref = this.branch.refOf(`rescued/${basename(this.path)}-${Date.now()}`);
+      await this.#store(tree, ref, ...(moved ? [status.head] : []));
+    }
+    return tree;
+  }
+
+  async #switchTo(target: Snapshot, status: Status, tree = target.tree): Promise<void> {
+    const present = await this.#rescue(status);
+    const [changes, unsaved] = await Promise.all([
+      changesBetween(this.#git, this.#record.tree, tree),
+      changesBetween(this.#git, this.#record.tree, present),
+      this.#git.run(["checkout", "--quiet", "--force", "--detach", target.commit]),
+      this.#resetGitFiles(),
+    ]);
+    if (tree !== target.tree) await this.#git.run(["read-tree", "--reset", "-u", tree]);
+    const touched = (pattern: RegExp): boolean =>
+      [changes, unsaved].some((list: Change[]) => list.some(({ path }) => pattern.test(path)));
+    const { included } = this.provisions;
+    await copyIncluded(this.branch.repository.root, this.path, included);
+    await this.#remember({
+      base: target.commit,
+      baseTree: target.tree,
+      head: target.commit,
+      tree,
+      included: [...new Set([...this.#record.included, ...included])],
+      ...(touched(DEPENDENCY_FILE) && { setUp: undefined }),
+      // Build output that the last tree ignored and this one does not is no work of the next task.
+      ...(touched(/(^|\/)\.gitignore$/) && { leftovers: await this.#findLeftovers() }),
+    });
+  }
+
+  /** Gives the agent's own git commands a sound start. */
+  async #resetGitFiles(): Promise<void> {
+    const { gitDir } = this.#record;
+    const paths = [join(this.path, ".git"), ...UNFINISHED.map((name) => join(gitDir, name))];
+    await Promise.all(paths.map((path) => rm(path, { recursive: true, force: true })));
+    await writeFile(join(this.path, ".git"), `gitdir: ${gitDir}\n`, { flag: "wx" });
+  }
+
+  async #setUp(signal?: AbortSignal): Promise<void> {
+    await fillSubmodules(this.#git, this.branch.repository.root);
+    const { setup } = this.provisions;
+    if (!setup || this.#record.setUp === setup.key) return;
+    let setUp: string | undefined;
+    try {
+      await setup.run(this.path, signal);
+      setUp = setup.key;
+    } catch (cause) {
+      throw new CrewboardError("setup_failed", messageOf(cause), { cause });
+    } finally {
+      await this.#remember({ setUp, leftovers: await this.#findLeftovers() });
+    }
+  }
+
+  async #findLeftovers(): Promise<WorktreeRecord["leftovers"]> {
+    return (await readStatus(this.#git)).unstaged.map((path) => [path, stampOf(this.path, path)]);
+  }
+
+  async #remember(changes: Partial<WorktreeRecord>): Promise<void> {
+    this.#record = { ...this.#record, ...changes };
+    await writeRecord(this.path, this.#record);
+  }
+}
