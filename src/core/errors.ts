@@ -12,6 +12,7 @@ export type ErrorCode =
   | "graph_invalid"
   | "task_unknown"
   | "task_blocked"
+  | "nothing_ready"
   | "task_state_invalid"
   | "claim_stale"
   | "git_failed"

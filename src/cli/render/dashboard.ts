@@ -1,0 +1,77 @@
+import { USER } from "../../core/ids.js";
+import { countOf, headline, listOf } from "../../core/text.js";
+import type { AgentView, TeamView, WorkflowView } from "../../core/view.js";
+import { type Line, type Span, styled, table } from "./line.js";
+import { answersTo, DEFAULT_TEAM } from "./next-steps.js";
+import { tally } from "./tasks.js";
+import { cost, duration } from "./units.js";
+
+const BAR_WIDTH = 12;
+const NAME_WIDTH = 18;
+const COMMANDS = { baseline: "trying the check on the base", check: "checking", setup: "setting up" } as const;
+
+/** The team at a glance, in at most `height` lines. Agents give way first, the idle before the busy. */
+export function dashboard(view: TeamView, now: number, height = Number.POSITIVE_INFINITY): Line[] {
+  const summary = [...alerts(view, now), ...[...view.workflows.values()].flatMap(workflowLine), progress(view, now)];
+  const agents = [...view.agents.values()];
+  const room = height - summary.length;
+  const shown =
+    agents.length <= room ? agents : agents.filter(({ state }) => state !== "idle").slice(0, Math.max(room - 1, 0));
+  const hidden = agents.length - shown.length;
+  return [
+    ...table(shown.map((agent) => agentRow(agent, now))),
+    ...(hidden > 0 ? [[styled("dim", `and ${countOf(hidden, "more agent")}`)]] : []),
+    ...summary,
+  ].slice(-height);
+}
+
+function agentRow(agent: AgentView, now: number): Span[] {
+  const idle = agent.state === "idle";
+  return [
+    styled(idle ? "dim" : "bold", headline(agent.name, NAME_WIDTH)),
+    styled("cyan", headline(agent.taskId ?? "", NAME_WIDTH)),
+    (idle ? "" : duration(now - agent.since)).padStart(5),
+    cost(agent.spend),
+    activity(agent),
+  ];
+}
+
+function activity({ state, tool, speaking }: AgentView): Span {
+  if (tool) return `${tool.tool} ${headline(tool.summary)}`;
+  if (state !== "running") return styled("dim", state);
+  return styled("dim", speaking ? "writing" : "thinking");
+}
+
+function alerts(view: TeamView, now: number): Line[] {
+  const team = view.run?.team ?? DEFAULT_TEAM;
+  const wait = view.providerWait;
+  const warnings = [...view.requests.values()]
+    .filter(({ decider }) => decider === USER)
+    .map((request) => `${request.agent} waits for you: ${answersTo(request, team)[0]}`);
+  if (view.paused) warnings.push("Paused: no new work starts until the team is resumed");
+  if (wait) warnings.push(`Calling the provider again in ${duration(wait.until - now)}: ${wait.reason}`);
+  const commands = [...view.commands.values()].map(({ kind, taskIds, at }) =>
+    [COMMANDS[kind], taskIds.length > 0 && listOf(taskIds, 4), `(${duration(now - at)})`].filter(Boolean).join(" "),
+  );
+  return [
+    ...(commands.length > 0 ? [[styled("dim", commands.join(", "))]] : []),
+    ...warnings.map((text) => [styled("yellow", text)]),
+  ];
+}
+
+function workflowLine({ name, phase, calls, finished }: WorkflowView): Line[] {
+  if (finished) return [];
+  const ended = [...calls.values()].filter(({ status }) => status !== "started").length;
+  return [[styled("bold", name), `  ${ended} of ${countOf(calls.size, "call")} ended  ${phase ?? ""}`]];
+}
+
+function progress(view: TeamView, now: number): Line {
+  const { completed, total, text } = tally(view.tasks.values());
+  const filled = Math.floor((completed / (total || 1)) * BAR_WIDTH);
+  const elapsed = view.live ? duration((view.ending?.at ?? now) - view.startedAt) : "";
+  const bar = [styled("green", "█".repeat(filled)), styled("dim", "░".repeat(BAR_WIDTH - filled)), " "];
+  return [
+    ...(total > 0 ? bar : []),
+    [total > 0 ? text : "No tasks", elapsed, cost(view.spend)].filter(Boolean).join(" · "),
+  ];
+}

@@ -1,0 +1,80 @@
+import { styleText } from "node:util";
+
+export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "cyan";
+export type Span = string | { style: Style; text: string };
+/** One row of output. It holds no escape sequence: `paint` alone makes those, after disarming the text. */
+export type Line = string | Span[];
+
+export function styled(style: Style, text: string): Span {
+  return { style, text };
+}
+
+/** Control characters other than the line feed, and the marks that reorder text. */
+export const UNSAFE = /[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu;
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is there to find them
+const COLORS = /\x1b\[[\d;]*m/g;
+
+/** Text that a terminal shows and does not obey. Line feeds stay, and only colours go unseen, so nothing can hide. */
+export function harmless(text: string): string {
+  return text
+    .replace(COLORS, "")
+    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
+    .replace(UNSAFE, (character) => (character === "\t" ? "  " : "\ufffd"));
+}
+
+/** A line as the terminal gets it: on one row, so that no text can pose as a line of ours, and cut to `width`. */
+export function paint(line: Line, color: boolean, width = Number.POSITIVE_INFINITY): string {
+  let painted = "";
+  let room = width;
+  for (const span of typeof line === "string" ? [line] : line) {
+    const whole = harmless(textOf(span)).replaceAll("\n", " ");
+    const text = whole.length > room ? `${whole.slice(0, Math.max(room - 1, 0))}…` : whole;
+    painted += color && typeof span !== "string" ? styleText(span.style, text, { validateStream: false }) : text;
+    room -= text.length;
+    if (room <= 0) break;
+  }
+  return painted.trimEnd();
+}
+
+/** Text of several lines, each behind `margin`. */
+export function block(text: string, margin = "", style?: Style): Line[] {
+  if (text.trim() === "") return [];
+  return harmless(text)
+    .trimEnd()
+    .split("\n")
+    .map((row) => [margin, style ? styled(style, row) : row]);
+}
+
+/** The end of a command's output, where its failure usually is. */
+export function tail(text: string, most: number): string {
+  const rows = text.trimEnd().split("\n");
+  return rows.length > most ? [`… ${rows.length - most} lines before`, ...rows.slice(-most)].join("\n") : text;
+}
+
+/** Rows with aligned columns. The last is not padded, so free text belongs there; an empty one is left out. */
+export function table(rows: Span[][], margin = ""): Line[] {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
+  }
+  const gap = (cell: Span, column: number): string =>
+    widths[column] ? " ".repeat(widths[column] - textOf(cell).length + 2) : "";
+  return rows.map((row) => [
+    margin,
+    ...row.flatMap((cell, column) => (column < row.length - 1 ? [cell, gap(cell, column)] : [cell])),
+  ]);
+}
+
+/** The parts that have lines, with a blank line between each two. */
+export function paragraphs(...parts: Line[][]): Line[] {
+  return parts.filter((part) => part.length > 0).flatMap((part, index) => (index > 0 ? ["", ...part] : part));
+}
+
+export function section(title: string, lines: Line[]): Line[] {
+  return lines.length > 0 ? [[styled("bold", title)], ...lines] : [];
+}
+
+function textOf(span: Span): string {
+  return typeof span === "string" ? span : span.text;
+}

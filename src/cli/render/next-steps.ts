@@ -1,0 +1,37 @@
+import type { Report } from "../../core/report.js";
+import type { Request } from "../../core/request.js";
+import { isOpen } from "../../core/task.js";
+
+export const DEFAULT_TEAM = "team";
+
+export interface NextStep {
+  command: string;
+  why: string;
+}
+
+/** A command line that reaches `team` when pasted. */
+export function commandFor(team: string, words: string): string {
+  return `crewboard ${words}${team === DEFAULT_TEAM ? "" : ` --team ${team}`}`;
+}
+
+export function answersTo({ id, kind }: Request, team: string): string[] {
+  const answers = kind === "question" ? [`answer ${id} "…"`] : [`approve ${id}`, `reject ${id} "why"`];
+  return answers.map((words) => commandFor(team, words));
+}
+
+export function nextSteps({ team, tasks, branch, outcome, requests }: Report): NextStep[] {
+  const steps: NextStep[] = [];
+  const add = (words: string, why: string): void => void steps.push({ command: commandFor(team, words), why });
+  const failed = tasks.find(({ status }) => status === "failed");
+  const obstacle = failed ?? tasks.find(({ holdsUp }) => holdsUp.length > 0);
+  if (failed?.work) add(`diff ${failed.id}`, "see the work that did not land");
+  if (obstacle) add(`task retry ${obstacle.id}`, `put the ${obstacle.status} task back on the board`);
+  if (obstacle || tasks.some(isOpen) || outcome === "stopped" || outcome === "interrupted") {
+    add("run", `go on${requests.length > 0 ? " once you have answered" : ""}, with the same options as before`);
+  }
+  if (branch && tasks.some(({ commit }) => commit)) {
+    steps.push({ command: `git log --stat ..${branch}`, why: "review what landed" });
+    steps.push({ command: `git merge ${branch}`, why: "take it into your branch" });
+  }
+  return steps;
+}

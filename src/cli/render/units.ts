@@ -1,0 +1,50 @@
+import type { Spend } from "../../core/spend.js";
+import { tokensOf } from "../../core/spend.js";
+import { countOf } from "../../core/text.js";
+
+export function duration(milliseconds: number): string {
+  const seconds = Math.max(0, Math.round(milliseconds / 1000));
+  const minutes = Math.floor(seconds / 60);
+  const pair = (large: string, small: number, unit: string): string =>
+    small > 0 ? `${large}${String(small).padStart(2, "0")}${unit}` : large;
+  if (minutes === 0) return `${seconds}s`;
+  if (minutes < 60) return pair(`${minutes}m`, seconds % 60, "s");
+  return pair(`${Math.floor(minutes / 60)}h`, minutes % 60, "m");
+}
+
+export function clock(at: number): string {
+  return new Date(at).toTimeString().slice(0, 8);
+}
+
+export function dollars(amount: number): string {
+  return amount > 0 && amount < 0.005 ? "<$0.01" : `$${amount.toFixed(2)}`;
+}
+
+export function tokens(count: number): string {
+  if (count < 1000) return String(count);
+  const [size, unit] = count < 999_950 ? [1e3, "k"] : [1e6, "M"];
+  return `${Number((count / size).toFixed(1))}${unit}`;
+}
+
+/** Fit for a column. Where no price is known it counts tokens, since a zero would read as free. */
+export function cost(spend: Spend): string {
+  if (spend.calls === 0) return "";
+  if (spend.unpricedCalls === 0) return dollars(spend.cost);
+  return spend.cost > 0 ? `${dollars(spend.cost)}+` : `${tokens(tokensOf(spend))} tokens`;
+}
+
+export function spendInFull(spend: Spend): string {
+  if (spend.calls === 0) return "no model calls";
+  const cached = spend.cacheReadTokens > 0 ? ` (${tokens(spend.cacheReadTokens)} cached)` : "";
+  const usage = `${tokens(spend.inputTokens)} tokens in${cached}, ${tokens(spend.outputTokens)} out`;
+  return `${price(spend)}, ${countOf(spend.calls, "model call")}, ${usage}`;
+}
+
+function price({ cost, unpricedCalls }: Spend): string {
+  if (unpricedCalls === 0) return dollars(cost);
+  return cost > 0 ? `${dollars(cost)} and ${countOf(unpricedCalls, "call")} of unknown price` : "price unknown";
+}
+
+export function shortCommit(commit: string): string {
+  return commit.slice(0, 8);
+}
