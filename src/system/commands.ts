@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { closeSync, mkdirSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { CrewboardError, hasCode } from "../core/errors.js";
@@ -129,12 +130,12 @@ export class CommandRunner {
     if (this.#closed || options.signal?.aborted) return neverStarted();
     if (confine) mkdirSync(confine.scratch, { recursive: true, mode: 0o700 });
     const env = { ...options.env, ...(confine && { TMPDIR: confine.scratch }) };
-    const sandbox = this.#sandbox;
-    if (!confine || !sandbox) return this.#execute(argvOf(command), { ...this.#env, ...env }, options);
-    const confinedEnv = { ...sandbox.environment(this.#env), ...env };
-    return sandbox.confine({ argv: argvOf(command), cwd, ...confine }, (argv) =>
-      this.#execute(argv, confinedEnv, options),
-    );
+    const execute = (argv: string[], inherited: NodeJS.ProcessEnv): Promise<CommandResult> =>
+      this.#execute(argv, { ...inherited, ...env }, options);
+    const argv = argvOf(command);
+    return confine && this.#sandbox
+      ? this.#sandbox.confine({ argv, cwd, env: this.#env, ...confine }, execute)
+      : execute(argv, this.#env);
   }
 
   async #execute(argv: string[], env: NodeJS.ProcessEnv, options: RunOptions): Promise<CommandResult> {
@@ -172,6 +173,8 @@ export class CommandRunner {
     try {
       return await new Promise((resolve, reject) => {
         abort = () => resolve({ exitCode: undefined, ended: "aborted" });
+        // One signal often stops many commands, which Node would take for a leak and warn of.
+        if (signal) setMaxListeners(0, signal);
         signal?.addEventListener("abort", abort);
         const expire = (): void => resolve({ exitCode: undefined, ended: "timeout" });
         if (timeoutMs !== undefined) timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));

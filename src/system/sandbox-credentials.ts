@@ -1,4 +1,4 @@
-import { type Dirent, readdirSync, readFileSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
 const IN_HOME = `
@@ -22,7 +22,10 @@ const CREDENTIAL_NAME =
 /** git refuses to start when one of its numbered settings lacks its name. */
 const GIT_SETTING_NAME = /^GIT_CONFIG_KEY_\d+$/;
 const URL_LOGIN = /(?<=\bhttps?:\/\/)[^/\s@]+@|(?<=:\/\/)[^/\s@:]*:[^/\s@]+@/g;
-const LOGIN_LINE = /^.*(_auth|_password|npmAuth|\b(token|password))\w*"?\s*[=: ].*$/gim;
+const LOGIN_LINE = /^.*(_auth\w*|npmAuth\w*|token|password)"?(\s*[=:>]| ").*$/gim;
+/** In an address, or as the value of a key. The one group is the part to blank out. */
+const GIT_LOGIN =
+  /(?:https?:\/\/(?=[^/\s@]+@)|(?:extra[Hh]eader|[Tt]oken|[Pp]assword|[Pp]ass)[ \t]*=[ \t]*"?)((?<=\/\/)[^@]+|[^"\\\n]+)/;
 
 export function configHome(env: NodeJS.ProcessEnv, home: string): string {
   return env.XDG_CONFIG_HOME || join(home, ".config");
@@ -52,6 +55,18 @@ export function withoutCredentials(env: NodeJS.ProcessEnv, allowed: string[]): N
 /** A package manager's settings with the logins taken out. */
 export function withoutLogins(settings: string): string {
   return settings.replace(URL_LOGIN, "").replace(LOGIN_LINE, "");
+}
+
+/** git's settings files that hold a login, as sandbox-runtime is told to mask them. */
+export function gitLogins(
+  env: NodeJS.ProcessEnv,
+  home: string,
+  commonDir: string | undefined,
+): { path: string; mode: "mask"; extract: string; injectHosts: string[] }[] {
+  const paths = [join(home, ".gitconfig"), join(configHome(env, home), "git/config")];
+  return [...paths, ...(commonDir ? [join(commonDir, "config")] : [])]
+    .filter((path) => existsSync(path) && GIT_LOGIN.test(readFileSync(path, "utf8")))
+    .map((path) => ({ path, mode: "mask", extract: GIT_LOGIN.source, injectHosts: [] }));
 }
 
 /**

@@ -5,6 +5,8 @@ import { join } from "node:path";
 import { signalProcess } from "./processes.js";
 import type { HostCalls, HostReply } from "./sandbox-host.js";
 
+const ENDED = "its helper process has ended";
+
 /** The leader's end of the process in sandbox-host.ts. */
 export class SandboxLink {
   /** Holds the proxy's socket, whose path must be short: hence not TMPDIR. */
@@ -13,6 +15,7 @@ export class SandboxLink {
   readonly #gone: Promise<void>;
   readonly #waiting = new Map<number, (reply: HostReply) => void>();
   #nextId = 0;
+  #alive = true;
 
   constructor(env: NodeJS.ProcessEnv) {
     // The library plants placeholder files in a working folder that commands can write to. They cannot write to this one.
@@ -25,14 +28,15 @@ export class SandboxLink {
     });
     this.#host.on("message", (reply: HostReply) => this.#waiting.get(reply.id)?.(reply));
     this.#gone = new Promise((resolve) => this.#host.on("exit", resolve).on("error", resolve)).then(() => {
-      this.#kill();
+      this.#alive = false;
+      if (this.#host.pid !== undefined) signalProcess(-this.#host.pid, "SIGKILL");
       rmSync(this.folder, { recursive: true, force: true });
-      for (const [id, settle] of this.#waiting) settle({ id, error: "its helper process has ended" });
+      for (const [id, settle] of this.#waiting) settle({ id, error: ENDED });
     });
   }
 
   get alive(): boolean {
-    return this.#host.connected;
+    return this.#alive;
   }
 
   call<Name extends keyof HostCalls>(name: Name, ...args: Parameters<HostCalls[Name]>): ReturnType<HostCalls[Name]> {
@@ -44,16 +48,12 @@ export class SandboxLink {
         else reject(new Error(error));
       };
       this.#waiting.set(id, settle);
-      this.#host.send({ id, name, args }, (error) => error && settle({ id, error: "its helper process has ended" }));
+      this.#host.send({ id, name, args }, (error) => error && this.close().then(() => settle({ id, error: ENDED })));
     }) as ReturnType<HostCalls[Name]>;
   }
 
   close(): Promise<void> {
     this.#host.kill("SIGKILL");
     return this.#gone;
-  }
-
-  #kill(): void {
-    if (this.#host.pid !== undefined) signalProcess(-this.#host.pid, "SIGKILL");
   }
 }

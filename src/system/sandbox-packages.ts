@@ -27,7 +27,12 @@ export function packageSettings(env: NodeJS.ProcessEnv, home: string, root: stri
   const others = [
     ...[env.npm_config_globalconfig, "/etc/npmrc", "/usr/local/etc/npmrc", join(process.execPath, "../../etc/npmrc")],
     ...[join(home, ".yarnrc"), join(home, ".yarnrc.yml"), join(config, "pnpm/rc"), join(config, "go/env")],
-    ...[join(cargo, "config.toml"), join(cargo, "config")],
+    ...[
+      join(cargo, "config.toml"),
+      join(cargo, "config"),
+      join(home, ".m2/settings.xml"),
+      join(home, ".gradle/gradle.properties"),
+    ],
     ...(root ? [".npmrc", ".yarnrc", ".yarnrc.yml", "uv.toml", ".cargo/config.toml"].map((it) => join(root, it)) : []),
   ];
   return [
@@ -55,7 +60,7 @@ export function registryHosts(env: NodeJS.ProcessEnv, files: PackageSettings[]):
     ...Object.entries(env).flatMap(([name, value]) => (REGISTRY_VARIABLE.test(name) && value ? [value] : [])),
     ...files
       .flatMap(({ text }) => text.split(/[\r\n]+/))
-      .filter((line) => !/^\s*([#;]|"?(https?[-_]?)?proxy\b|init)/i.test(line)),
+      .filter((line) => !/^\s*([#;]|"?(https?[-_]?)?proxy\b|init)|xmlns|xsi:|\.xsd/i.test(line)),
   ];
   const configured = lines
     .map((line) => line.replace(/\$\{(\w+)\}/g, (_, name) => env[name] ?? ""))

@@ -2,8 +2,13 @@ import { existsSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
-import { CrewboardError } from "../core/errors.js";
-import { credentialPaths, listeningSockets, withoutCredentials, withoutLogins } from "./sandbox-credentials.js";
+import {
+  credentialPaths,
+  gitLogins,
+  listeningSockets,
+  withoutCredentials,
+  withoutLogins,
+} from "./sandbox-credentials.js";
 import { packageCaches, packageSettings, registryHosts } from "./sandbox-packages.js";
 import type { SandboxSettings } from "./sandbox-settings.js";
 
@@ -21,16 +26,17 @@ export interface SandboxOptions {
 export interface Confinement {
   argv: string[];
   cwd: string;
+  env: NodeJS.ProcessEnv;
   scratch: string;
   readOnly?: boolean;
 }
 
 /** What a session's commands may reach, worked out once from the user's settings and machine. */
 export class SandboxPolicy {
-  readonly home: string;
   readonly hosts: string[];
   /** What `allowRead` could show. */
   readonly unreadable: string[];
+  readonly #home: string;
   readonly #options: SandboxOptions;
   readonly #readable: string[];
   readonly #writable: string[];
@@ -40,19 +46,19 @@ export class SandboxPolicy {
   constructor(options: SandboxOptions) {
     const { settings = {}, env, repository } = options;
     this.#options = options;
-    this.home = env.HOME || homedir();
+    this.#home = env.HOME || homedir();
     const locate = (path: string): string =>
-      resolve(repository?.root ?? ".", path.replace(/^~(?=\/|$)/, () => this.home).replace(/\/\*\*$/, ""));
-    const files = packageSettings(env, this.home, repository?.root);
+      resolve(repository?.root ?? ".", path.replace(/^~(?=\/|$)/, () => this.#home).replace(/\/\*\*$/, ""));
+    const files = packageSettings(env, this.#home, repository?.root);
     this.hosts = [...registryHosts(env, files), ...(settings.allowHosts ?? [])];
     this.#readable = (settings.allowRead ?? []).map(locate);
-    this.#writable = [...packageCaches(env, this.home, files), ...(settings.allowWrite ?? [])]
+    this.#writable = [...packageCaches(env, this.#home, files), ...(settings.allowWrite ?? [])]
       .map(locate)
       .flatMap(made);
     const withLogins = files.filter(({ path, text }) => withoutLogins(text) !== text && !this.#shows(path));
     for (const { variable, text } of withLogins) if (variable) this.#copies.set(variable, withoutLogins(text));
     this.unreadable = [
-      ...[...credentialPaths(env, this.home), ...withLogins.map(({ path }) => path)].filter(
+      ...[...credentialPaths(env, this.#home), ...withLogins.map(({ path }) => path)].filter(
         (path) => !this.#shows(path),
       ),
       ...(settings.denyRead ?? []).map(locate),
@@ -70,38 +76,17 @@ export class SandboxPolicy {
   }
 
   /** `own` is the folder of the sandbox's helper process. */
-  configFor(
-    { cwd, scratch, readOnly }: Confinement,
-    own: string,
-  ): Pick<SandboxRuntimeConfig, "network" | "filesystem"> {
-    const { repository, hidden } = this.#options;
+  configFor({ cwd, scratch, readOnly }: Confinement, own: string): SandboxRuntimeConfig {
+    const { repository, hidden, env } = this.#options;
     const [work, temporary] = [realpathSync(cwd), realpathSync(scratch)];
-    const sockets = LINUX ? listeningSockets().filter((path) => !isWithin(path, own) && !this.#shows(path)) : [];
-    const checkout = repository ? [".env", ".env.local"].map((name) => join(repository.root, name)) : [];
-    const foreign = [...sockets, ...checkout].filter((path) => !isWithin(path, work) && !this.#shows(path));
-    // sandbox-runtime opens the last two for its own vendor's tools.
-    const guarded = [
-      join(work, ".git"),
-      repository?.commonDir ?? [],
-      "/tmp/claude",
-      join(this.home, ".claude/debug"),
-    ].flat();
     const filesystem = {
       allowWrite: readOnly ? [temporary] : [work, temporary, ...this.#writable],
-      denyWrite: guarded.filter((path) => existsSync(path) && !isWithin(work, path) && !isWithin(temporary, path)),
-      denyRead: [...hidden, ...this.unreadable, ...foreign.filter(isLiteral)].filter(
-        (path) => !LINUX || existsSync(path),
-      ),
+      denyWrite: this.#guarded(work).filter((path) => ![work, temporary].some((it) => isWithin(it, path))),
+      denyRead: [...hidden, ...this.unreadable, ...this.#foreign(work, own)].filter((it) => !LINUX || existsSync(it)),
       allowRead: [work, own, ...this.#readable.filter((path) => !hidden.some((state) => isWithin(path, state)))],
     };
-    const patterned = Object.values(filesystem)
-      .flat()
-      .find((path) => !isLiteral(path));
-    if (patterned !== undefined) {
-      throw new CrewboardError(
-        "setup_failed",
-        `it would take ${patterned} for a pattern. Use a path without * ? [ or ]`,
-      );
+    for (const path of Object.values(filesystem).flat()) {
+      if (!isLiteral(path)) throw new Error(`it would take ${path} for a pattern. Use a path without * ? [ or ]`);
     }
     const network = {
       allowedDomains: this.hosts,
@@ -110,7 +95,24 @@ export class SandboxPolicy {
       allowAllUnixSockets: LINUX,
       allowUnixSockets: [work, temporary, ...this.#readable],
     };
-    return { network, filesystem };
+    // git cannot do without its settings, and only Linux can show a file with a part blanked out.
+    const files = LINUX ? gitLogins(env, this.#home, repository?.commonDir) : [];
+    return { network, filesystem, credentials: { files: files.filter(({ path }) => !this.#shows(path)) } };
+  }
+
+  /** Read-only even within a writable folder. sandbox-runtime would open the last two for its vendor's own tools. */
+  #guarded(work: string): string[] {
+    const git = [join(work, ".git"), this.#options.repository?.commonDir ?? []].flat();
+    return [...git, "/tmp/claude", join(this.#home, ".claude/debug")].filter((path) => existsSync(path));
+  }
+
+  /** Other programs' sockets, and the secrets of a checkout that the command does not work in. */
+  #foreign(work: string, own: string): string[] {
+    const root = this.#options.repository?.root;
+    const checkout = root ? [".env", ".env.local"].map((name) => join(root, name)) : [];
+    return [...(LINUX ? listeningSockets() : []), ...checkout].filter(
+      (path) => isLiteral(path) && !isWithin(path, own) && !isWithin(path, work) && !this.#shows(path),
+    );
   }
 
   #shows(path: string): boolean {

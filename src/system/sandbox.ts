@@ -12,9 +12,11 @@ export { SandboxSettings } from "./sandbox-settings.js";
 
 /** Where sandbox-runtime's proxy answers inside a Linux sandbox. */
 const PROXY_PORT = 3128;
-/** A socket that was to be hidden went away first. The command has not started. */
-const MOUNT_RACE = /^bwrap: Can't (create file|mkdir|find source|bind mount)[^\n]*\n$/;
-const MOUNT_TRIES = 3;
+/** A path went away just as it was to be mounted, such as a socket that is to be hidden. The command has not started. */
+const MOUNT_RACE = /^bwrap: (Can't|Unable to) [^\n]*\n$/;
+const MOUNT_TRIES = 4;
+
+type Execute = (argv: string[], env: NodeJS.ProcessEnv) => Promise<CommandResult>;
 
 const WAYS_ON =
   process.platform === "linux"
@@ -54,26 +56,26 @@ export class Sandbox {
     this.#ripgrep = ripgrep;
   }
 
-  /** `env` without what looks like a credential. */
-  environment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-    return this.#policy.environment(env);
-  }
-
   /** Has `execute` run the confined form of a command, and explains what it was refused. */
-  async confine(command: Confinement, execute: (argv: string[]) => Promise<CommandResult>): Promise<CommandResult> {
+  async confine(command: Confinement, execute: Execute): Promise<CommandResult> {
+    // The wrapping quotes its script several times over, which a long command would not survive. These pass untouched.
+    const words = Object.fromEntries(command.argv.map((word, index) => [`CREWBOARD_WORD_${index}`, word]));
+    const env = { ...this.#policy.environment(command.env), ...words };
     for (let tries = 1; ; tries++) {
       const id = randomUUID();
-      const { link, line } = await this.#wrap(command, id);
-      let refused: string[];
+      const { link, line } = await this.#wrap(command, Object.keys(words), id);
+      let refusedHosts: string[];
       let result: CommandResult;
       try {
-        result = await execute(["bash", "--norc", "-c", `exec ${line}`]);
+        result = await execute(["bash", "--norc", "-c", `exec ${line}`], env);
       } finally {
         // The command's result stands even if the helper has died under it.
-        refused = await link.call("finish", id).catch(() => []);
+        refusedHosts = await link.call("finish", id).catch(() => []);
       }
       if (result.exitCode === 1 && MOUNT_RACE.test(result.output) && tries < MOUNT_TRIES) continue;
-      const denial = explainDenial(result, refused, command, this.#policy);
+      const withheld = Object.keys(command.env).filter((name) => !(name in env));
+      const { unreadable } = this.#policy;
+      const denial = explainDenial(result, { refusedHosts, withheld, unreadable, readOnly: command.readOnly });
       return denial ? { ...result, output: `${result.output.trimEnd()}\n${denial}\n`.trimStart(), denial } : result;
     }
   }
@@ -96,16 +98,22 @@ export class Sandbox {
     await this.#helper?.link.close();
   }
 
-  async #wrap(command: Confinement, id: string): Promise<{ link: SandboxLink; line: string }> {
+  async #wrap(
+    command: Confinement,
+    words: string[],
+    id: string,
+    again = true,
+  ): Promise<{ link: SandboxLink; line: string }> {
     if (this.#closed) throw new CrewboardError("session_closed", "The session is closed, and runs no more commands.");
+    const { link, variables } = this.#connect();
     try {
-      const { link, variables } = this.#connect();
       const config = { ...this.#policy.configFor(command, link.folder), ripgrep: { command: this.#ripgrep } };
-      return { link, line: await link.call("wrap", config, scriptFor(command, variables, this.#policy.hosts), id) };
+      const script = scriptFor(words, { ...variables, TMPDIR: command.scratch }, this.#policy.hosts);
+      return { link, line: await link.call("wrap", config, script, id) };
     } catch (cause) {
-      throw new CrewboardError("setup_failed", `The sandbox could not take the command: ${messageOf(cause)}.`, {
-        cause,
-      });
+      if (again && !link.alive) return this.#wrap(command, words, id, false);
+      const message = `The sandbox could not take the command: ${messageOf(cause)}.`;
+      throw new CrewboardError("setup_failed", message, { cause });
     }
   }
 
@@ -114,24 +122,24 @@ export class Sandbox {
     if (!this.#helper?.link.alive) {
       // The helper is the one that talks to the user's own proxy, whose address may hold a login.
       const proxies = Object.entries(this.#env).filter(([name]) => /^(https?|no)_proxy$/i.test(name));
-      const link = new SandboxLink({ ...this.environment(this.#env), ...Object.fromEntries(proxies) });
+      const link = new SandboxLink({ ...this.#policy.environment(this.#env), ...Object.fromEntries(proxies) });
       this.#helper = { link, variables: this.#policy.writeCopies(link.folder) };
     }
     return this.#helper;
   }
 }
 
-/** What runs inside the sandbox: the command, after mending the environment that sandbox-runtime gives it. */
-function scriptFor({ argv, scratch }: Confinement, variables: Record<string, string>, hosts: string[]): string {
+/** What runs inside the sandbox: it mends sandbox-runtime's environment, then runs the command in the variables `words`. */
+function scriptFor(words: string[], variables: Record<string, string>, hosts: string[]): string {
   // Private address ranges go through the proxy too, or a company's registry could not be reached.
   const direct = "localhost,127.0.0.1,::1";
-  const env = { ...variables, TMPDIR: scratch, NO_PROXY: direct, no_proxy: direct, NODE_USE_ENV_PROXY: "1" };
+  const env = { ...variables, NO_PROXY: direct, no_proxy: direct, NODE_USE_ENV_PROXY: "1" };
   return [
-    `export ${Object.entries(env)
-      .map(([name, value]) => `${name}=${quote(value)}`)
-      .join(" ")}`,
+    ...Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}`),
+    `set -- ${words.map((name) => `"$${name}"`).join(" ")}`,
+    `unset ${words.join(" ")}`,
     ...(process.platform === "linux" ? forwardLoopback(hosts) : []),
-    argv.map(quote).join(" "),
+    'exec -- "$@"',
   ].join("\n");
 }
 

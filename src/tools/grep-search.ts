@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { addAbortSignal } from "node:stream";
 import { CrewboardError } from "../core/errors.js";
@@ -9,6 +9,10 @@ import { Tail } from "../system/commands-output.js";
 import { pathWithin, realPathOf, resolveInside } from "./paths.js";
 
 const SEARCH_TIMEOUT_MS = 60_000;
+
+/** What ripgrep prints under --null. Its remark on a file that turns out to be binary is passed over. */
+const PATH_AND_LINE = /(?:[^\0\n]*: WARNING: stopped searching binary file[^\n]*\n)?([^\0]*)\0([^\n]*?)\r?\n/gy;
+const PATH_ALONE = /([^\0]*)\0/gy;
 
 /** Whether a permission rule keeps a file from being read. */
 export type Hides = (root: string, path: string) => boolean;
@@ -81,7 +85,9 @@ async function* ripgrep(
   }
   const { rgPath } = await import("@vscode/ripgrep");
   const ignoring = inRepository(root) ? [] : ["--no-require-git"];
-  const fixed = ["--no-config", "--no-messages", "--null", "--hidden", "--iglob=!.git", ...ignoring];
+  // A log with a stray NUL is still searched when it is asked for by name.
+  const binary = statSync(target).isDirectory() ? [] : ["--text"];
+  const fixed = ["--no-config", "--no-messages", "--null", "--hidden", "--iglob=!.git", ...ignoring, ...binary];
   const child = runner.spawn({ command: [rgPath, ...fixed, ...options, "--", target], cwd: root });
   const errors = new Tail();
   child.stdin.end();
@@ -92,7 +98,7 @@ async function* ripgrep(
     child.stdout.destroy(new CrewboardError("limit_exceeded", "The search took over a minute. Give a narrower path."));
   }, SEARCH_TIMEOUT_MS);
   try {
-    const record = withText ? /([^\0]*)\0([^\n]*?)\r?\n/gy : /([^\0]*)\0/gy;
+    const record = withText ? PATH_AND_LINE : PATH_ALONE;
     let rest = "";
     for await (const chunk of addAbortSignal(signal, child.stdout.setEncoding("utf8"))) {
       const text = rest + chunk;

@@ -185,5 +185,6 @@ export function suggestRule(tool: string, input: unknown): string {
   if (tool === "Agent" && type) return `Agent(${type})`;
   if (tool !== "Bash" || command === "" || command.length > 200 || command.includes("\n")) return tool;
   const prefix = /^[\w./-]+(?= |$)( [a-z][\w-]*(?= |$))?/.exec(command)?.[0];
-  return prefix && !/[;&|<>`$()]/.test(command) ? `Bash(${prefix}:*)` : `Bash(${command.replaceAll("*", "\\*")})`;
+  const simple = prefix && !/[;&|<>`$()]|^(time|coproc)\b/.test(command);
+  return simple ? `Bash(${prefix}:*)` : `Bash(${command.replaceAll("*", "\\*")})`;
 }
