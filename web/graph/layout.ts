@@ -25,7 +25,7 @@ export function layOut(shapes: Shape[]): Layout {
 
 function layOutLinked(shapes: Shape[]): Layout {
   if (shapes.length === 0) return { width: 0, height: 0, nodes: [], links: [] };
-  const graph = graphStratify()(shapes);
+  const graph = graphStratify()(withoutImpliedLinks(shapes));
   // d3-dag runs top to bottom, so x and y change places on the way in and out.
   const tidiest = sugiyama().nodeSize([NODE.height, NODE.width]).gap([GAP.across, GAP.along]);
   const quick = tidiest.layering(layeringLongestPath()).decross(decrossTwoLayer().passes(4)).coord(coordGreedy());
@@ -42,6 +42,19 @@ function layOutLinked(shapes: Shape[]): Layout {
       path: pathThrough(points.map(([x, y]) => [y, x])),
     })),
   };
+}
+
+/** A link to a task that already comes before another blocker adds nothing but clutter and work. */
+function withoutImpliedLinks(shapes: Shape[]): Shape[] {
+  const bits = new Map(shapes.map(({ id }, index) => [id, 1n << BigInt(index)]));
+  const ancestors = new Map<string, bigint>();
+  const union = (ids: string[], sets: Map<string, bigint>): bigint =>
+    ids.reduce((all, id) => all | (sets.get(id) ?? 0n), 0n);
+  return [...graphStratify()(shapes).topological()].map(({ data: { id, parentIds } }) => {
+    const implied = union(parentIds, ancestors);
+    ancestors.set(id, implied | union(parentIds, bits));
+    return { id, parentIds: parentIds.filter((parent) => !(implied & union([parent], bits))) };
+  });
 }
 
 /** Level across each layer and curved in the gaps between, so that a link never cuts through a task. */

@@ -14,6 +14,8 @@ export function Scroller({ label, children }: { label: string; children: Compone
       const atEnd = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_PIXELS;
       following = atEnd || (following && element.scrollTop >= top);
       top = element.scrollTop;
+      // As old items drop off the top, the browser's own anchoring would look like the reader scrolling up.
+      element.style.overflowAnchor = following ? "none" : "auto";
     };
     const observer = new ResizeObserver(() => following && element.scrollTo({ top: element.scrollHeight }));
     for (const observed of [element, ...element.children]) observer.observe(observed);

@@ -17,6 +17,8 @@ const RANGES = {
   "Last minute": 60_000,
 };
 const SHORTEST_MS = 2000;
+/** The scale grows in steps, so that past bars hold still between them. */
+const GROWTH = 1.06;
 
 /** A row for each agent: what it is doing now, beside a lane of what it has done. */
 export function Crew({ client, selected }: { client: Client; selected?: string }): JSX.Element {
@@ -25,7 +27,8 @@ export function Crew({ client, selected }: { client: Client; selected?: string }
   const [range, setRange] = useState(RANGES["Whole run"]);
   const now = timeline.end(client.now);
   const from = Math.max(timeline.start, now - range);
-  const period: Period = { from, length: Math.max(now - from, SHORTEST_MS), now };
+  const steps = Math.ceil(Math.log(Math.max(now - from, SHORTEST_MS)) / Math.log(GROWTH));
+  const period: Period = { from, length: Math.min(range, GROWTH ** steps), now };
   const { shown, more } = useCapped(namesInOrder(client));
   const checking = [...view.commands.values()].map(({ kind, taskIds }) => [kind, ...taskIds].join(" ")).join(", ");
   return (
