@@ -34,6 +34,7 @@ export async function readStatus(git: Git): Promise<Status> {
     if (kind !== "?" && !state.startsWith(".")) status.staged = true;
     if (kind === "1" && state.endsWith(".")) continue;
     const path = fields.slice(FIELDS_BEFORE_PATH[kind]).join(" ");
+    if (kind === "?" && isPlaceholder(git.folder, path)) continue;
     for (const file of await filesAt(git, path)) status.unstaged.push(file);
   }
   return status;
@@ -61,15 +62,15 @@ export function stampOf(folder: string, path: string): string {
   }
 }
 
-/** Tells an agent's work from included files, untouched leftovers and the sandbox's placeholders. */
+function isPlaceholder(folder: string, newPath: string): boolean {
+  return PLACEHOLDER.test(newPath) && stampOf(folder, newPath).startsWith("0 ");
+}
+
+/** Tells an agent's work from included files and untouched leftovers. */
 export function workFilter(folder: string, record: WorktreeRecord): (path: string) => boolean {
   const included = new Set(record.included);
   const leftovers = new Map(record.leftovers);
-  return (path) => {
-    if (included.has(path)) return false;
-    if (leftovers.has(path) && leftovers.get(path) === stampOf(folder, path)) return false;
-    return !(PLACEHOLDER.test(path) && stampOf(folder, path).startsWith("0 "));
-  };
+  return (path) => !included.has(path) && (!leftovers.has(path) || leftovers.get(path) !== stampOf(folder, path));
 }
 
 /** Brings the index to the base plus the work in the folder, whatever the agent staged or committed by itself. */
@@ -77,7 +78,9 @@ export async function stageWork(git: Git, status: Status, record: WorktreeRecord
   const isWork = workFilter(git.folder, record);
   if (status.staged || status.head !== record.base) {
     const staged = parseChanges(await git.records(["diff-index", "--cached", "-z", record.base, "--"]));
-    const strays = staged.filter(({ path }) => !isWork(path));
+    const strays = staged.filter(
+      ({ path, status }) => !isWork(path) || (status === "added" && isPlaceholder(git.folder, path)),
+    );
     const restored = strays.map(({ path, before }) => `${before.mode} ${before.id}\t${path}`);
     await updateIndex(git, ["--index-info"], restored);
   }

@@ -161,7 +161,9 @@ export class Worktree {
       included: [...new Set([...this.#record.included, ...included])],
       ...(touched(DEPENDENCY_FILE) && { setUp: undefined }),
       // Build output that the last tree ignored and this one does not is no work of the next task.
-      ...(touched(/(^|\/)\.gitignore$/) && { leftovers: await this.#findLeftovers() }),
+      leftovers: touched(/(^|\/)\.gitignore$/)
+        ? await this.#findLeftovers()
+        : this.#record.leftovers.filter(([path, stamp]) => stamp === stampOf(this.path, path)),
     });
   }
 
