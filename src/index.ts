@@ -1,3 +1,12 @@
+export {
+  type Board,
+  type BoardView,
+  type Claim,
+  type ClaimRef,
+  openBoard,
+  type TaskChange,
+  type TaskPatch,
+} from "./board/board.js";
 export type { AgentInfo } from "./core/agent-info.js";
 export { Command } from "./core/commands.js";
 export { CrewboardError, type ErrorCode } from "./core/errors.js";
@@ -6,6 +15,7 @@ export type { Report, TaskOutcome } from "./core/report.js";
 export type { Decision, Request } from "./core/request.js";
 export type { Role } from "./core/role.js";
 export type { Spend } from "./core/spend.js";
+export type { Setback, Task, TaskDraft, TaskStatus } from "./core/task.js";
 export { defineTool, type Tool, type ToolContext, type ToolResult } from "./core/tool.js";
 export { type AgentView, TeamView } from "./core/view.js";
 export { toMermaid } from "./plan/mermaid.js";

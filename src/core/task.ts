@@ -56,9 +56,16 @@ export const Task = TaskFields.extend({
   summary: z.string().optional(),
   /** The commit on the team branch. A completed task without one changed nothing. */
   commit: z.string().optional(),
+  /** A fingerprint of what a plan last said of the task, which tells an edit of the plan from one made on the board. */
+  planned: z.string().optional(),
 });
 export type Task = z.infer<typeof Task>;
 
 export function isOpen({ status }: Pick<Task, "status">): boolean {
   return status === "pending" || status === "in_progress" || status === "landing";
+}
+
+/** Whether somebody holds a claim on the task. */
+export function isHeld({ status }: Pick<Task, "status">): boolean {
+  return status === "in_progress" || status === "landing";
 }

@@ -1,0 +1,122 @@
+import * as z from "zod";
+import { CrewboardError, messageOf } from "../core/errors.js";
+import { parse } from "../core/parse.js";
+import { Task } from "../core/task.js";
+
+/*
+ * board.json is plain JSON with one task on each line. Tasks are only ever appended, so the lines fall into fixed pages.
+ * A write encodes only the pages that it changed, and a read parses only those whose bytes differ from the last read.
+ */
+
+const FORMAT = 1;
+const PAGE_TASKS = 32;
+const TAIL = "\n]}\n";
+const NEWLINE = 0x0a;
+
+const Head = z.object({ format: z.literal(FORMAT), id: z.uuid(), revision: z.int() });
+const WholeFile = Head.extend({ tasks: z.array(Task) });
+const Page = z.array(Task).min(1).max(PAGE_TASKS);
+
+export interface Encoded {
+  id: string;
+  revision: number;
+  pages: Buffer[];
+}
+
+export interface Decoded extends Encoded {
+  size: number;
+  /** By position, the tasks on the pages that are new to the reader. */
+  fresh: Map<number, Task>;
+}
+
+interface TaskList {
+  size: number;
+  at(position: number): Task | undefined;
+}
+
+export function chunksOf({ id, revision, pages }: Encoded): Buffer[] {
+  return [
+    Buffer.from(`{"format":${FORMAT},"id":"${id}","revision":${revision},"tasks":[`),
+    ...pages,
+    Buffer.from(TAIL),
+  ];
+}
+
+/** The pages of `tasks`, given those from before the tasks at `changed` were put. */
+export function encodePages(tasks: TaskList, known: Buffer[], changed: number[]): Buffer[] {
+  const pages = [...known];
+  for (const page of new Set(changed.map((position) => Math.floor(position / PAGE_TASKS)))) {
+    const end = Math.min((page + 1) * PAGE_TASKS, tasks.size);
+    let text = "";
+    for (let position = page * PAGE_TASKS; position < end; position++) {
+      text += `${position === 0 ? "" : ","}\n${JSON.stringify(tasks.at(position))}`;
+    }
+    pages[page] = Buffer.from(text);
+  }
+  return pages;
+}
+
+export function decode(path: string, bytes: Buffer, known: Buffer[]): Decoded {
+  try {
+    return decodePages(bytes, known);
+  } catch {
+    // An editor or jq may have laid the file out anew. If it is damaged, reading it whole says where.
+    return decodeWhole(path, bytes);
+  }
+}
+
+function decodePages(bytes: Buffer, known: Buffer[]): Decoded {
+  const end = bytes.length - TAIL.length;
+  let offset = bytes.indexOf(NEWLINE);
+  const { id, revision } = Head.parse(JSON.parse(`${bytes.toString("utf8", 0, offset)}${bytes.toString("utf8", end)}`));
+  const decoded: Decoded = { id, revision, pages: [], size: 0, fresh: new Map() };
+  const [head, tail] = chunksOf(decoded);
+  if (!head?.equals(bytes.subarray(0, offset)) || !tail?.equals(bytes.subarray(end))) throw new Error("Not in pages");
+  while (offset < end) {
+    const number = decoded.pages.length;
+    let page = known[number];
+    // The last page may have grown, so only a full one can be recognised by how it starts.
+    if (page && number < known.length - 1 && page.equals(bytes.subarray(offset, offset + page.length))) {
+      decoded.size += PAGE_TASKS;
+    } else {
+      page = Buffer.from(bytes.subarray(offset, pageEnd(bytes, offset, end)));
+      const tasks = Page.parse(JSON.parse(number === 0 ? `[${page}]` : `[0${page}]`).slice(number === 0 ? 0 : 1));
+      if (tasks.length < PAGE_TASKS && offset + page.length < end) throw new Error("Not in pages");
+      for (const task of tasks) decoded.fresh.set(decoded.size++, task);
+    }
+    decoded.pages.push(page);
+    offset += page.length;
+  }
+  return decoded;
+}
+
+/** A page ends before the comma that leads to the next one's first line. */
+function pageEnd(bytes: Buffer, start: number, end: number): number {
+  let newline = bytes.indexOf(NEWLINE, start);
+  for (let line = 0; line < PAGE_TASKS && newline < end; line++) newline = bytes.indexOf(NEWLINE, newline + 1);
+  return newline < end ? newline - 1 : end;
+}
+
+function decodeWhole(path: string, bytes: Buffer): Decoded {
+  let value: { format?: unknown } | null;
+  try {
+    value = JSON.parse(new TextDecoder().decode(bytes));
+  } catch (error) {
+    throw damaged(path, error);
+  }
+  if (typeof value?.format === "number" && value.format > FORMAT) {
+    throw new CrewboardError("format_too_new", `${path} was written by a newer Crewboard. Upgrade to use it.`);
+  }
+  try {
+    const { id, revision, tasks } = parse(WholeFile, value, "it is not a board");
+    const pages = encodePages({ size: tasks.length, at: (position) => tasks[position] }, [], [...tasks.keys()]);
+    return { id, revision, pages, size: tasks.length, fresh: new Map(tasks.entries()) };
+  } catch (error) {
+    throw damaged(path, error);
+  }
+}
+
+export function damaged(path: string, cause: unknown): CrewboardError {
+  const message = `${path} cannot be read (${messageOf(cause)}). It was left as it is: mend it, or move it away to start an empty board.`;
+  return new CrewboardError("state_damaged", message, { cause });
+}
