@@ -18,6 +18,7 @@ export type { Spend } from "./core/spend.js";
 export type { Setback, Task, TaskDraft, TaskStatus } from "./core/task.js";
 export { defineTool, type Tool, type ToolContext, type ToolResult } from "./core/tool.js";
 export { type AgentView, TeamView } from "./core/view.js";
+export { type LoadedPlan, loadPlan } from "./plan/load-plan.js";
 export { toMermaid } from "./plan/mermaid.js";
 export type { Plan, PlanFormat } from "./plan/plan.js";
 export { parsePlan, readPlan } from "./plan/read-plan.js";

@@ -31,6 +31,7 @@ export function parseYaml(text: string, name: string): Document {
 function syntaxAdvice(text: string): string {
   if (/^```/m.test(text)) return "Remove the code fence, and any text around the plan";
   if (/^[ \t]*\/[/*]/m.test(text)) return "Remove the // and /* comments, which JSON does not have";
+  if (/[:-]\u00a0/.test(text)) return "Replace the no-break spaces with plain ones";
   if (/^\s*[[{]/.test(text)) return "Check the commas, quotes and brackets there";
   return 'Indent with spaces, and put quotes around text that holds ": " or starts with a symbol';
 }
