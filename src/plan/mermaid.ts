@@ -27,7 +27,9 @@ export function toMermaid(tasks: Task[]): string {
   return `${["flowchart TD", ...nodes, ...arrows, ...styles].join("\n  ")}\n`;
 }
 
-/** Colons are coded too: they start icons, and Mermaid cuts a line that has "style", a colon and an entity. */
+/** Mermaid acts on colons and on the words "direction LR" even between quotes, so those are coded too. */
 function asText(text: string): string {
-  return text.replace(/\p{Cc}/gu, " ").replace(/[^\p{L}\p{M}\p{N} .,/'-]/gu, (mark) => `#${mark.codePointAt(0)};`);
+  return text
+    .replace(/\p{Cc}/gu, " ")
+    .replace(/[^\p{L}\p{M}\p{N} .,/'-]|(?<=direction) /gu, (mark) => `#${mark.codePointAt(0)};`);
 }

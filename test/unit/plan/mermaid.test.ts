@@ -19,4 +19,7 @@ test("a subject stays text", () => {
   const chart = toMermaid([{ id: "a", subject: '"] <b>`%%\u001b#1;\nclick t0', status: "pending", blockedBy: [] }]);
   expect(chart).toContain('t0["a<br>#34;#93; #60;b#62;#96;#37;#37; #35;1#59;<br>pending"]');
   expect(chart).not.toContain("click");
+  expect(toMermaid([{ id: "a", subject: "direction LR", status: "pending", blockedBy: [] }])).toContain(
+    "direction#32;LR",
+  );
 });
