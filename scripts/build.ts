@@ -7,6 +7,7 @@ await build({
   entryPoints: {
     index: "src/index.ts",
     testing: "src/testing.ts",
+    "script-thread": "src/workflow/script-thread.ts",
     "sandbox-host": "src/system/sandbox-host.ts",
     server: "src/server/index.ts",
   },
@@ -30,6 +31,16 @@ await build({
   platform: "node",
   format: "esm",
   target: "node20.19",
+  logLevel: "warning",
+});
+
+// QuickJS loads no modules, so the script API goes in as one plain script.
+await build({
+  entryPoints: { "workflow-guest": "src/workflow/guest.ts" },
+  outdir: "dist",
+  bundle: true,
+  globalName: "guest",
+  target: "es2023",
   logLevel: "warning",
 });
 

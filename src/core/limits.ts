@@ -26,6 +26,16 @@ export const LIMITS = {
   instructionBytes: 64 * KIB,
   /** How often one task may come back with a merge conflict. */
   conflicts: 10,
+  scriptBytes: 4 * MIB,
+  /** For all the scripts of one workflow run. */
+  scriptMemoryBytes: 256 * MIB,
+  scriptStackBytes: 512 * KIB,
+  /** How long a script may compute between two answers. */
+  scriptBusyMs: 10_000,
+  /** A run's calls of `agent`, `workflow`, `phase` and `log` together. */
+  scriptRequests: 200_000,
+  /** How many more calls a workflow may make once a limit has them skipped. */
+  workflowCallsPastLimit: 1000,
   sockets: 64,
   /** Room for the longest mail with every character escaped. */
   socketMessageBytes: 2 * MIB,
