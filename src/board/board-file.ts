@@ -38,9 +38,9 @@ export class BoardFile {
 
   /** The next revision, while `tasks` holds the `changes`. */
   encode(changes: TaskChange[]): Encoded {
-    const positions = changes.map(({ after }) => this.tasks.positionOf(after.id));
+    const placed = changes.map(({ after }): [number, Task] => [this.tasks.positionOf(after.id), after]);
     const { id, revision, pages } = this.#encoded;
-    return { id, revision: revision + 1, pages: encodePages(this.tasks, pages, positions) };
+    return { id, revision: revision + 1, pages: encodePages(pages, placed) };
   }
 
   async commit(lease: Lease, encoded: Encoded, changes: TaskChange[]): Promise<void> {

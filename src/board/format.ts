@@ -5,17 +5,17 @@ import { Task } from "../core/task.js";
 
 /*
  * board.json is plain JSON with one task on each line. Tasks are only ever appended, so the lines fall into fixed pages.
- * A write encodes only the pages that it changed, and a read parses only those whose bytes differ from the last read.
+ * A write encodes only the tasks that it changed. A read skips the pages, then the lines, that are as it last saw them.
  */
 
 const FORMAT = 1;
 const PAGE_TASKS = 32;
+const SEPARATOR = ",\n";
 const TAIL = "\n]}\n";
 const NEWLINE = 0x0a;
 
 const Head = z.object({ format: z.literal(FORMAT), id: z.uuid(), revision: z.int() });
 const WholeFile = Head.extend({ tasks: z.array(Task) });
-const Page = z.array(Task).min(1).max(PAGE_TASKS);
 
 export interface Encoded {
   id: string;
@@ -25,13 +25,8 @@ export interface Encoded {
 
 export interface Decoded extends Encoded {
   size: number;
-  /** By position, the tasks on the pages that are new to the reader. */
+  /** By position, the tasks whose lines are new to the reader. */
   fresh: Map<number, Task>;
-}
-
-interface TaskList {
-  size: number;
-  at(position: number): Task | undefined;
 }
 
 export function chunksOf({ id, revision, pages }: Encoded): Buffer[] {
@@ -42,18 +37,29 @@ export function chunksOf({ id, revision, pages }: Encoded): Buffer[] {
   ];
 }
 
-/** The pages of `tasks`, given those from before the tasks at `changed` were put. */
-export function encodePages(tasks: TaskList, known: Buffer[], changed: number[]): Buffer[] {
-  const pages = [...known];
-  for (const page of new Set(changed.map((position) => Math.floor(position / PAGE_TASKS)))) {
-    const end = Math.min((page + 1) * PAGE_TASKS, tasks.size);
-    let text = "";
-    for (let position = page * PAGE_TASKS; position < end; position++) {
-      text += `${position === 0 ? "" : ","}\n${JSON.stringify(tasks.at(position))}`;
-    }
-    pages[page] = Buffer.from(text);
+/** The `known` pages with these tasks put at their positions. */
+export function encodePages(known: Buffer[], changed: Iterable<[position: number, task: Task]>): Buffer[] {
+  const opened = new Map<number, string[]>();
+  for (const [position, task] of changed) {
+    const number = Math.floor(position / PAGE_TASKS);
+    const lines = opened.get(number) ?? linesOf(known[number], number);
+    lines[position % PAGE_TASKS] = JSON.stringify(task);
+    opened.set(number, lines);
   }
+  const pages = [...known];
+  for (const [number, lines] of opened) pages[number] = Buffer.from(leadOf(number) + lines.join(SEPARATOR));
   return pages;
+}
+
+function leadOf(pageNumber: number): string {
+  return pageNumber === 0 ? "\n" : SEPARATOR;
+}
+
+function linesOf(page: Buffer | undefined, number: number): string[] {
+  if (!page) return [];
+  const text = page.toString();
+  if (!text.startsWith(leadOf(number))) throw new Error("Not in pages");
+  return text.slice(leadOf(number).length).split(SEPARATOR);
 }
 
 export function decode(path: string, bytes: Buffer, known: Buffer[]): Decoded {
@@ -80,9 +86,12 @@ function decodePages(bytes: Buffer, known: Buffer[]): Decoded {
       decoded.size += PAGE_TASKS;
     } else {
       page = Buffer.from(bytes.subarray(offset, pageEnd(bytes, offset, end)));
-      const tasks = Page.parse(JSON.parse(number === 0 ? `[${page}]` : `[0${page}]`).slice(number === 0 ? 0 : 1));
-      if (tasks.length < PAGE_TASKS && offset + page.length < end) throw new Error("Not in pages");
-      for (const task of tasks) decoded.fresh.set(decoded.size++, task);
+      const [lines, before] = [linesOf(page, number), linesOf(known[number], number)];
+      if (lines.length < PAGE_TASKS && offset + page.length < end) throw new Error("Not in pages");
+      for (const [place, line] of lines.entries()) {
+        if (line !== before[place]) decoded.fresh.set(decoded.size, Task.parse(JSON.parse(line)));
+        decoded.size++;
+      }
     }
     decoded.pages.push(page);
     offset += page.length;
@@ -109,7 +118,7 @@ function decodeWhole(path: string, bytes: Buffer): Decoded {
   }
   try {
     const { id, revision, tasks } = parse(WholeFile, value, "it is not a board");
-    const pages = encodePages({ size: tasks.length, at: (position) => tasks[position] }, [], [...tasks.keys()]);
+    const pages = encodePages([], tasks.entries());
     return { id, revision, pages, size: tasks.length, fresh: new Map(tasks.entries()) };
   } catch (error) {
     throw damaged(path, error);

@@ -25,7 +25,7 @@ const STALLED_MS = 5000;
 /** Not zero, because a live process in another container can look dead from here. */
 const DEAD_MS = 200;
 const PATIENCE_MS = 60_000;
-const LONGEST_PAUSE_MS = 16;
+const LONGEST_PAUSE_MS = 32;
 
 export interface Lease {
   /** Throws `lock_lost` if the lock was taken away. */
@@ -66,7 +66,7 @@ async function acquire(draft: Draft): Promise<() => Promise<void>> {
     },
   };
   const deadline = performance.now() + PATIENCE_MS;
-  for (let pause = 1; performance.now() < deadline; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+  for (let pause = 2; performance.now() < deadline; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
     try {
       // The library keeps its locks in a table by this name, so each lease needs its own.
       return await lock(draft.path, options);
@@ -116,6 +116,7 @@ class Draft implements Lease {
   async publish(chunks: Uint8Array[]): Promise<fs.Stats> {
     const descriptor = this.#descriptor;
     if (descriptor === undefined) throw this.#lost();
+    let replaced: number | undefined;
     try {
       const written = fs.writevSync(descriptor, chunks);
       // A disk that fills up shows as a short write. Writing the rest raises the real error.
@@ -123,11 +124,15 @@ class Draft implements Lease {
       if (written < size) fs.writeFileSync(descriptor, Buffer.concat(chunks).subarray(written));
       await promisify(fs.fsync)(descriptor);
       const stats = fs.fstatSync(descriptor);
+      // While the old file is open, the rename does not stop to free its blocks. Closing it does that, off this thread.
+      if (fs.existsSync(this.target)) replaced = fs.openSync(this.target, "r");
       fs.renameSync(this.path, this.target);
       await syncFolder(dirname(this.target));
       return stats;
     } catch (error) {
       throw hasCode(error, "ENOENT") ? this.#lost() : writeFailed(this.target, error);
+    } finally {
+      if (replaced !== undefined) fs.close(replaced);
     }
   }
 
