@@ -22,38 +22,45 @@ interface Row {
 }
 
 /**
- * The median time of begin, save and land in a warm worktree, against the same with a worktree made and removed for
- * each task. The two take turns, so that a change in the machine's load meets both.
+ * The median time to begin, save and land a task in a warm worktree, against plain git with a new worktree for each.
+ * The two take turns on one branch, so a change in load meets both, and the warm worktree always has to catch up.
  */
 export async function measureGit(seed: number): Promise<Row[]> {
   const folder = mkdtempSync(join(tmpdir(), "crewboard-bench-"));
   try {
     const random = seeded(seed);
-    const paths = makeRepository(join(folder, "project"), random);
-    const branch = new TeamBranch(await findRepository(join(folder, "project")), "team");
+    const root = join(folder, "project");
+    const paths = makeRepository(root, random);
+    const branch = new TeamBranch(await findRepository(root), "team");
     await branch.open();
     const pool = new WorktreePool(branch, { env: { XDG_STATE_HOME: folder } });
     const queue = new LandingQueue(branch, pool, { publish: (_landings, move) => move().then(() => true) });
+    const worktree = await pool.acquire("warm");
 
-    const timeTask = async (id: string, warm: boolean): Promise<number> => {
-      const start = performance.now();
-      const worktree = await pool.acquire(warm ? "warm" : id);
-      if (warm) await worktree.begin();
-      for (let edit = 0; edit < EDITS_A_TASK; edit++) {
-        appendFileSync(join(worktree.path, paths[random(FILES)] ?? ""), `// ${id}\n`);
-      }
+    const edit = (path: string): void => {
+      for (let count = 0; count < EDITS_A_TASK; count++) appendFileSync(join(path, paths[random(FILES)] ?? ""), "//\n");
+    };
+    const inWarmWorktree = async (id: string): Promise<void> => {
+      await worktree.begin();
+      edit(worktree.path);
       const { commit } = await worktree.save(`task/${id}`);
       const { kind } = await queue.submit({ id, work: commit, message: id, trailers: {}, wanted: () => true });
-      if (kind !== "landed") throw new Error(`${id} came back ${kind}`);
-      if (!warm) await pool.clean({ only: [id] });
-      return performance.now() - start;
+      if (kind !== "landed") throw new Error(`Task ${id} came back ${kind}`);
+    };
+    const inNewWorktree = (id: string): void => {
+      const path = join(folder, id);
+      git(root, "worktree", "add", "--detach", path, branch.name);
+      edit(path);
+      git(path, "add", "-A");
+      git(path, "commit", "-m", id);
+      git(path, "update-ref", `refs/heads/${branch.name}`, "HEAD");
+      git(root, "worktree", "remove", "--force", path);
     };
 
-    await pool.acquire("warm");
     const times: Record<"warm" | "cold", number[]> = { warm: [], cold: [] };
     for (let task = 0; task < TASKS; task++) {
-      times.cold.push(await timeTask(`cold-${task}`, false));
-      times.warm.push(await timeTask(`warm-${task}`, true));
+      times.cold.push(await timed(() => inNewWorktree(`cold-${task}`)));
+      times.warm.push(await timed(() => inWarmWorktree(`warm-${task}`)));
     }
     const [ours, baseline] = [median(times.warm), median(times.cold)];
     return [{ measure: "Git work a task, 4,000 files", ours, baseline, unit: "ms", ratio: baseline / ours, goal: 8 }];
@@ -73,12 +80,20 @@ function makeRepository(root: string, random: (below: number) => number): string
     mkdirSync(dirname(join(root, path)), { recursive: true });
     writeFileSync(join(root, path), Array.from({ length: 20 + random(280) }, line).join(""));
   }
-  const config = ["user.name=Bench", "user.email=bench@example.com", "commit.gpgSign=false", "gc.auto=0"];
-  for (const command of ["init", "add -A", "commit -m Start", "repack -ad --window=0"]) {
-    const args = [...config.flatMap((setting) => ["-c", setting]), ...command.split(" ")];
-    execFileSync("git", args, { cwd: root, stdio: "ignore" });
-  }
+  for (const command of ["init", "add -A", "commit -m Start", "repack -ad --window=0"])
+    git(root, ...command.split(" "));
   return paths;
+}
+
+function git(cwd: string, ...args: string[]): void {
+  const config = ["user.name=Bench", "user.email=bench@example.com", "commit.gpgSign=false", "gc.auto=0"];
+  execFileSync("git", [...config.flatMap((setting) => ["-c", setting]), ...args], { cwd, stdio: "ignore" });
+}
+
+async function timed(action: () => unknown): Promise<number> {
+  const start = performance.now();
+  await action();
+  return performance.now() - start;
 }
 
 function seeded(seed: number): (below: number) => number {

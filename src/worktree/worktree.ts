@@ -8,14 +8,22 @@ import { type WorktreeRecord, writeRecord } from "./record.js";
 import { readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
 import { fillSubmodules, hasSubmoduleChanges } from "./submodules.js";
 import type { Snapshot, TeamBranch } from "./team-branch.js";
-import { type Change, changesBetween, merge, newMarkers } from "./trees.js";
+import { changesBetween, merge, newMarkers } from "./trees.js";
 
 /** Lockfiles, and the manifests that stand in for them in projects that commit none. */
 const DEPENDENCY_FILE =
   /(^|\/)([^/]*[.-]lock(b|file|\.json|\.ya?ml|\.hcl)?|npm-shrinkwrap\.json|package\.json|go\.(mod|sum)|requirements[^/]*\.txt|pyproject\.toml|Cargo\.toml|Gemfile|pom\.xml|Package\.resolved)$/;
 
 /** What git keeps of a merge, rebase or cherry-pick that was left half done. */
-const UNFINISHED = ["MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply", "sequencer"];
+const UNFINISHED = [
+  "MERGE_HEAD",
+  "CHERRY_PICK_HEAD",
+  "REVERT_HEAD",
+  "MERGE_MSG",
+  "rebase-merge",
+  "rebase-apply",
+  "sequencer",
+];
 
 export interface SavedWork {
   commit: string;
@@ -87,11 +95,11 @@ export class Worktree {
   /** Stores all the work here as one commit on the tip that it began from, under the ref of `key`. */
   save(key: string): Promise<SavedWork> {
     return this.#inTurn(async () => {
-      const { base, baseTree } = this.#record;
+      const { baseTree } = this.#record;
       const status = await readStatus(this.#git);
       const tree = await this.#writeTree(status);
       const ref = this.branch.refOf(key);
-      const [commit, markers] = await Promise.all([this.#store(tree, ref), newMarkers(this.#git, base, tree)]);
+      const [commit, markers] = await Promise.all([this.#store(tree, ref), newMarkers(this.#git, baseTree, tree)]);
       const isWork = workFilter(this.path, this.#record);
       const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
       await this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
@@ -145,12 +153,15 @@ export class Worktree {
     const [changes, unsaved] = await Promise.all([
       changesBetween(this.#git, this.#record.tree, tree),
       changesBetween(this.#git, this.#record.tree, present),
-      this.#git.run(["checkout", "--quiet", "--force", "--detach", target.commit]),
+      this.#git.run(
+        present === target.tree
+          ? ["update-ref", "--no-deref", "HEAD", target.commit]
+          : ["checkout", "--quiet", "--force", "--detach", target.commit],
+      ),
       this.#resetGitFiles(),
     ]);
     if (tree !== target.tree) await this.#git.run(["read-tree", "--reset", "-u", tree]);
-    const touched = (pattern: RegExp): boolean =>
-      [changes, unsaved].some((list: Change[]) => list.some(({ path }) => pattern.test(path)));
+    const touched = (pattern: RegExp): boolean => [...changes, ...unsaved].some(({ path }) => pattern.test(path));
     const { included } = this.provisions;
     await copyIncluded(this.branch.repository.root, this.path, included);
     await this.#remember({
