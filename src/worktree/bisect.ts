@@ -12,25 +12,36 @@ export interface Ranked {
   standing: Standing;
 }
 
-/** Chooses up to `width` batches to check side by side, each on top of the tip. With no suspects that is one batch. */
-export function chooseBatches<T extends Ranked>(waiting: T[], width: number): T[][] {
+/**
+ * Chooses up to `width` batches to check side by side, each on top of the tip. While all goes well that is one batch.
+ * After a red round the queue is `wary`, and spare lanes search the newcomers before their batch has failed.
+ */
+export function chooseBatches<T extends Ranked>(waiting: T[], width: number, wary: boolean): T[][] {
   const those = (...kinds: Standing["kind"][]): T[] => waiting.filter(({ standing }) => kinds.includes(standing.kind));
   const [doubtful] = those("doubtful");
   if (doubtful) return [[doubtful]];
 
-  const cleared = those("cleared");
-  const hopeful = those("cleared", "fresh");
+  const [cleared, fresh] = [those("cleared"), those("fresh")];
   // Cleared entries also go by themselves, so that a bad newcomer does not hold them up again.
-  const batches = [hopeful, cleared.length < hopeful.length && width > 2 ? cleared : []].filter(
+  const whole = [those("cleared", "fresh"), fresh.length > 0 && width > 2 ? cleared : []].filter(
     (batch) => batch.length > 0,
   );
-  const redBatches = [...new Set(those("suspect").map(({ standing }) => standing))];
-  const lanes = Math.max(1, width - batches.length);
-  const parts = redBatches.flatMap((red) => {
-    const members = waiting.filter(({ standing }) => standing === red);
-    return split(members, Math.max(2, Math.floor(lanes / redBatches.length)));
-  });
-  return [...parts.slice(0, lanes), ...batches].slice(0, width);
+  const lanes = Math.max(1, width - whole.length);
+  const searches = [...new Set(those("suspect").map(({ standing }) => standing))].map((red) =>
+    waiting.filter(({ standing }) => standing === red),
+  );
+  if (wary && fresh.length > 1 && lanes >= 2 * (searches.length + 1)) searches.push(fresh);
+  return [...divide(searches, lanes).slice(0, lanes), ...whole].slice(0, width);
+}
+
+/** Halves each batch, then gives every spare lane to the batch whose parts are largest. */
+function divide<T>(batches: T[][], lanes: number): T[][] {
+  const shares = batches.map((members) => ({ members, parts: Math.min(2, members.length) }));
+  for (let spare = lanes - shares.reduce((sum, { parts }) => sum + parts, 0); spare > 0; spare--) {
+    const [coarsest] = shares.toSorted((a, b) => b.members.length / b.parts - a.members.length / a.parts);
+    if (coarsest) coarsest.parts++;
+  }
+  return shares.flatMap(({ members, parts }) => split(members, parts));
 }
 
 /** Earlier parts are never smaller, so of two entries that only fail together the earlier one lands. */

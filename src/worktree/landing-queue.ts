@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import pLimit from "p-limit";
 import { hasCode, messageOf } from "../core/errors.js";
 import { chooseBatches, type Standing, suspect } from "./bisect.js";
@@ -47,6 +48,8 @@ interface Trial extends CheckResult {
 
 const PASSED: CheckResult = { ok: true, output: "" };
 const DEFAULT_WIDTH = 4;
+/** Work that just misses a check waits out all of it, so a burst of arrivals gets a small share of that time to end. */
+const GATHER = { shareOfCheck: 0.03, longestMs: 500, times: 5 };
 
 /** The only way onto the team branch: merge away from it, check that exact commit, then move to it. */
 export class LandingQueue {
@@ -54,6 +57,9 @@ export class LandingQueue {
   readonly #inTurn = pLimit(1);
   readonly #closing = new AbortController();
   #width: number;
+  #lastRoundWasRed = false;
+  #lastCheckMs = 0;
+  #lastArrival = 0;
 
   constructor(
     private readonly branch: TeamBranch,
@@ -66,6 +72,7 @@ export class LandingQueue {
   submit(entry: Entry): Promise<Verdict> {
     return new Promise((resolve, reject) => {
       this.#waiting.add({ entry, standing: { kind: "fresh" }, resolve, reject });
+      this.#lastArrival = performance.now();
       void this.#inTurn(() => this.#drain());
     });
   }
@@ -102,16 +109,26 @@ export class LandingQueue {
 
   async #drain(): Promise<void> {
     for (;;) {
+      await this.#gather();
       let batches = [[...this.#waiting]];
       try {
         for (const member of this.#waiting) if (!this.#isWanted(member)) this.#settle(member, { kind: "dropped" });
         if (this.#waiting.size === 0) return;
         const tip = await this.branch.current();
-        batches = chooseBatches([...this.#waiting], this.#width);
+        batches = chooseBatches([...this.#waiting], this.#width, this.#lastRoundWasRed);
         await this.#round(tip, batches);
       } catch (error) {
         if (!this.#closing.signal.aborted) for (const member of batches.flat()) this.#fail(member, error);
       }
+    }
+  }
+
+  async #gather(): Promise<void> {
+    const quietMs = Math.min(GATHER.longestMs, this.#lastCheckMs * GATHER.shareOfCheck);
+    for (let count = 0; count < GATHER.times && !this.#closing.signal.aborted; count++) {
+      const leftMs = this.#lastArrival + quietMs - performance.now();
+      if (leftMs < 1) return;
+      await sleep(leftMs);
     }
   }
 
@@ -123,6 +140,8 @@ export class LandingQueue {
       if (outcome.status === "rejected") throw outcome.reason;
       return outcome.value;
     });
+    // Largest first: what a small batch shows of an entry overrides what a large one suggested.
+    trials.sort((a, b) => b.members.length - a.members.length);
     const green = trials.filter(({ ok, members }) => ok && members.length > 0);
     const red = trials.filter(({ ok }) => !ok);
     const searched = new Set(red.flatMap(({ members }) => members.map(({ standing }) => standing)));
@@ -140,7 +159,8 @@ export class LandingQueue {
     }
     // A red part explains its batch's failure, so the parts that had no lane are under suspicion no more.
     for (const member of this.#waiting) if (searched.has(member.standing)) member.standing = { kind: "fresh" };
-    const [best] = green.sort((a, b) => b.members.length - a.members.length);
+    this.#lastRoundWasRed = red.length > 0;
+    const [best] = green;
     if (best) await this.#land(tip, best);
   }
 
@@ -174,7 +194,11 @@ export class LandingQueue {
       if (hasCode(error, "setup_failed")) return { ok: false, output: messageOf(error) };
       throw error;
     }
-    return signal.aborted ? { ok: false, output: "Stopped." } : this.options.check(worktree.path, ids, signal);
+    if (signal.aborted) return { ok: false, output: "Stopped." };
+    const start = performance.now();
+    const result = await this.options.check(worktree.path, ids, signal);
+    this.#lastCheckMs = performance.now() - start;
+    return result;
   }
 
   async #land(tip: Snapshot, { members, landings, top }: Trial): Promise<void> {
