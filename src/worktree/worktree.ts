@@ -135,11 +135,12 @@ export class Worktree {
     return commit;
   }
 
-  /** Leaves nothing unsaved, and every file that must go in the index, where a forced checkout finds it. */
+  /** Saves what is unsaved, and gives the index's tree. All work is then in the index, where a checkout finds it. */
   async #rescue(status: Status): Promise<string> {
-    const { head, tree: savedTree, scratch } = this.#record;
+    const { base, baseTree, head, tree: savedTree, scratch } = this.#record;
     const moved = status.head !== head && status.head !== "(initial)";
-    if (!moved && !status.staged && !status.unstaged.some(workFilter(this.path, this.#record))) return savedTree;
+    const dirty = status.staged || status.unstaged.some(workFilter(this.path, this.#record));
+    if (!moved && !dirty) return head === base ? baseTree : savedTree;
     const tree = await this.#writeTree(status);
     if (!scratch && (moved || tree !== savedTree)) {
       const ref = this.branch.refOf(`rescued/${basename(this.path)}-${Date.now()}`);

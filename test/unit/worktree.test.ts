@@ -236,3 +236,14 @@ test("ordinary repositories land byte for byte, with no hook run and the user's 
   expect(git(root, "ls-tree", branch.name, "run")).toMatch(/^100755/);
   expect(state()).toEqual(before);
 });
+
+test("begin reaches the tip after an agent threw away the saved work that it was given", async () => {
+  const { pool, queue, work } = await openLanding();
+  const entry = await work("a", { a: "work" });
+  const worktree = await pool.acquire("bob");
+  await worktree.begin(entry.work);
+  git(worktree.path, "reset", "--hard");
+  await queue.submit(entry);
+  await worktree.begin();
+  expect(read(worktree.path, "a")).toBe("work");
+});
