@@ -76,6 +76,11 @@ export class TeamBranch {
     await this.git.run(["update-ref", "-m", "crewboard: land", this.#ref, to, from]);
   }
 
+  /** Undoes `open` for a branch that is still where it was cut. */
+  async remove(at: string): Promise<void> {
+    await this.git.run(["update-ref", "--stdin"], { input: `delete ${this.#ref} ${at}\ndelete ${this.#startRef}\n` });
+  }
+
   async snapshot(revision: string): Promise<Snapshot> {
     const ids = await this.git.run(["rev-parse", `${revision}^{commit}`, `${revision}^{tree}`]);
     const [commit = "", tree = ""] = ids.split("\n");

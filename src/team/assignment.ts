@@ -1,0 +1,142 @@
+import type { Claim } from "../board/board.js";
+import { CrewboardError } from "../core/errors.js";
+import type { Setback, Task } from "../core/task.js";
+import { listOf } from "../core/text.js";
+import { Budget } from "../model/budget.js";
+import type { TeamContext } from "./context.js";
+import { type Begun, type Desk, taskKey } from "./workshop.js";
+
+type Needs = Pick<TeamContext, "board" | "policy" | "hooks">;
+
+/** One teammate's hold on one task, and the ways in which that can end. */
+export class Assignment {
+  /** Set once the worktree is ready for the task. */
+  begun: Begun | undefined;
+  reminded = false;
+  #attemptBudget: Budget;
+  #questioned = false;
+  #settling = false;
+  readonly #over = new AbortController();
+
+  constructor(
+    private readonly team: Needs,
+    public claim: Claim,
+    private readonly desk: () => Promise<Desk>,
+    private readonly taskBudget: Budget,
+  ) {
+    this.#attemptBudget = this.#freshBudget();
+  }
+
+  get task(): Task {
+    return this.claim.task;
+  }
+
+  /** The id of its announcement in the transcript. Finding it there after a crash shows that work had begun. */
+  get inputId(): string {
+    return `assignment-${this.claim.token}`;
+  }
+
+  get budgets(): Budget[] {
+    return [this.taskBudget, this.#attemptBudget];
+  }
+
+  get over(): AbortSignal {
+    return this.#over.signal;
+  }
+
+  /** Whether somebody else has ended the claim: by a cancel, a reassignment or a new blocker. */
+  get fenced(): boolean {
+    return !this.#settling && !this.over.aborted && this.team.board.current.get(this.task.id)?.token !== this.claim.token;
+  }
+
+  /** Limits count per invocation. */
+  renewBudget(): void {
+    this.#attemptBudget = this.#freshBudget();
+  }
+
+  /** Hands the work in, or throws the reason why the author must go on. */
+  async submit(summary: string | undefined, signal: AbortSignal): Promise<string> {
+    const { board, hooks } = this.team;
+    const { id, subject, description, owner = "" } = this.task;
+    const desk = await this.desk();
+    const saved = await desk.save(taskKey(id));
+    if (saved?.markers.length) {
+      throw refused(`Conflict markers remain in ${listOf(saved.markers)}. Resolve them, then submit again.`);
+    }
+    if (saved?.empty && !this.#questioned) {
+      this.#questioned = true;
+      throw refused("No file has changed. If the task needs no change, submit again and say why in the summary.");
+    }
+    const fields = { task_id: id, task_subject: subject, task_description: description };
+    const veto = await hooks.veto("TaskCompleted", { ...fields, teammate_name: owner, cwd: desk.path }, signal);
+    if (signal.aborted) throw refused("Interrupted before the work was handed in.");
+    if (veto !== undefined) throw await this.#spendOnVeto(veto, saved?.empty ? undefined : saved?.commit);
+    if (!saved || saved.empty) {
+      await this.#settle(() => board.complete(this.claim, { summary }));
+      return `Task ${id} is completed${saved ? " with no changes" : ""}.`;
+    }
+    await this.#settle(() => board.submit(this.claim, { work: saved.commit, summary }));
+    return `Task ${id} is handed in. It comes back to you only if it conflicts or fails the check.`;
+  }
+
+  /** Spends an attempt, or with `final` all that are left. */
+  sendBack(setback: Setback, { final = false } = {}): Promise<void> {
+    const maxAttempts = final ? 0 : this.team.policy.attempts;
+    return this.#settle(async () => {
+      const work = await this.#saveWork();
+      await this.team.board.sendBack(this.claim, { setback, work, maxAttempts, keepOwner: true });
+    });
+  }
+
+  release(): Promise<void> {
+    return this.#settle(async () => this.team.board.release(this.claim, { work: await this.#saveWork() }));
+  }
+
+  /** Keeps the work of a claim that is over, for the task's next owner. */
+  async abandon(): Promise<void> {
+    this.#over.abort();
+    const work = await this.#saveWork();
+    if (work) await this.team.board.noteWork(this.task.id, work);
+  }
+
+  async #spendOnVeto(detail: string, work: string | undefined): Promise<CrewboardError> {
+    const { board, policy } = this.team;
+    const { id, owner = "" } = this.task;
+    const setback: Setback = { kind: "veto", detail };
+    this.#settling = true;
+    // Both go into one write, so the task is never seen to leave its author.
+    const [spent, again] = await Promise.allSettled([
+      board.sendBack(this.claim, { setback, work, maxAttempts: policy.attempts, keepOwner: true }),
+      board.claim(owner, { id }),
+    ]);
+    this.#settling = false;
+    if (again.status === "fulfilled" && again.value) this.claim = again.value;
+    else if (spent.status === "rejected") throw spent.reason;
+    else this.#over.abort();
+    return new CrewboardError("vetoed", this.over.aborted ? `${detail}\nThat was the last attempt.` : detail);
+  }
+
+  async #settle(change: () => Promise<unknown>): Promise<void> {
+    this.#settling = true;
+    try {
+      await change();
+      this.#over.abort();
+    } finally {
+      this.#settling = false;
+    }
+  }
+
+  async #saveWork(): Promise<string | undefined> {
+    const saved = this.begun && (await (await this.desk()).save(taskKey(this.task.id)));
+    return saved && !saved.empty ? saved.commit : undefined;
+  }
+
+  #freshBudget(): Budget {
+    const { taskMaxSteps, taskMaxTime } = this.team.policy;
+    return new Budget("agent", { maxSteps: taskMaxSteps, maxTimeMs: taskMaxTime });
+  }
+}
+
+function refused(message: string): CrewboardError {
+  return new CrewboardError("work_refused", message);
+}

@@ -1,0 +1,97 @@
+import type { TaskChange } from "../board/board.js";
+import { isOpen } from "../core/task.js";
+import type { TeamContext } from "./context.js";
+import { Dispatcher } from "./dispatcher.js";
+import { Lander } from "./lander.js";
+import type { Lead } from "./lead.js";
+import { reviewer } from "./review.js";
+import { Staff } from "./staff.js";
+
+/** Works the board: sets the dispatcher and the lander going, and passes each change of a task to whom it concerns. */
+export class Crew {
+  readonly staff: Staff;
+  readonly #dispatcher: Dispatcher;
+  #lander: Lander | undefined;
+  #prepared: Promise<void> | undefined;
+
+  constructor(
+    private readonly team: TeamContext,
+    private readonly lead: Lead,
+  ) {
+    this.staff = new Staff(team, lead.agent);
+    this.#dispatcher = new Dispatcher(team, this.staff);
+    team.board.onChange((changes) => this.#react(changes));
+  }
+
+  get working(): boolean {
+    return this.#dispatcher.enabled;
+  }
+
+  poke(): void {
+    this.#dispatcher.poke();
+  }
+
+  /** Readies the branch, and warms a worktree for each of the first `expected` tasks meanwhile. */
+  prepare(expected: number): Promise<void> {
+    this.#prepared ??= this.#prepare(expected).catch(async (error) => {
+      await this.stop();
+      throw error;
+    });
+    return this.#prepared;
+  }
+
+  start(): void {
+    if (this.working) return;
+    this.#dispatcher.enabled = true;
+    for (const teammate of this.staff.teammates) if (!teammate.agent.turn) teammate.carryOn();
+    for (const task of this.team.board.current.withStatus("landing")) this.#land(task);
+    this.poke();
+  }
+
+  /** Starts no more tasks. What has been handed in still lands. */
+  windDown(): void {
+    this.#dispatcher.enabled = false;
+  }
+
+  async stop(): Promise<void> {
+    const lander = this.#lander;
+    this.windDown();
+    this.#lander = undefined;
+    this.#prepared = undefined;
+    await lander?.close();
+  }
+
+  async #prepare(expected: number): Promise<void> {
+    const { workshop, policy } = this.team;
+    if (!workshop.git) return;
+    const lander = new Lander(this.team, workshop.git, policy.review ? reviewer(this.team, workshop.git) : undefined);
+    this.#lander = lander;
+    const names = this.staff.freeNames();
+    const wanted = Math.min(expected, policy.teammates) - this.staff.teammates.length;
+    const warming: Promise<unknown>[] = [];
+    const warm = (): void => {
+      // A failure shows again, and is dealt with, when the desk is needed.
+      for (let count = 0; count < wanted; count++) warming.push(workshop.desk(names.next().value).catch(() => {}));
+    };
+    try {
+      await lander.prepare(warm);
+    } finally {
+      this.team.pulse.track(Promise.all(warming));
+    }
+  }
+
+  #react(changes: TaskChange[]): void {
+    for (const { before, after } of changes) {
+      if (after.status === "landing") this.#land(after);
+      if (before?.status === after.status) continue;
+      if (!isOpen(after)) this.staff.closeBudget(after.id);
+      if (before) this.lead.hear(after);
+    }
+    for (const teammate of this.staff.teammates) teammate.noticeFence();
+    this.team.pulse.beat();
+  }
+
+  #land(task: TaskChange["after"]): void {
+    if (this.#lander?.prepared) this.team.pulse.track(this.#lander.land(task));
+  }
+}

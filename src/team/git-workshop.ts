@@ -1,0 +1,133 @@
+import { existsSync } from "node:fs";
+import { basename, join } from "node:path";
+import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
+import type { Emit, EventOf } from "../core/events.js";
+import { newId } from "../core/ids.js";
+import type { CommandRunner } from "../system/commands.js";
+import { type CheckResult, LandingQueue, type QueueOptions } from "../worktree/landing-queue.js";
+import { safeName } from "../worktree/names.js";
+import { type Cleaned, WorktreePool } from "../worktree/pool.js";
+import type { TeamBranch } from "../worktree/team-branch.js";
+import type { Worktree } from "../worktree/worktree.js";
+import type { Desk, GitSite, Workshop } from "./workshop.js";
+
+/** Not a valid agent name, so no agent can be given it. */
+const READING_ROOM = "lead.view";
+
+export interface GitWorkshopOptions {
+  env: NodeJS.ProcessEnv;
+  setup?: string;
+  check?: string;
+  checkTimeout: number;
+  runner: CommandRunner;
+  emit: Emit;
+  scratchOf(name: string): string;
+}
+
+type Job = Pick<EventOf<"command_started">, "kind" | "taskIds">;
+
+/** A worktree for each agent, and the user's set-up and check commands to run in them. */
+export class GitWorkshop implements Workshop, GitSite {
+  readonly git: GitSite = this;
+  readonly #pool: WorktreePool;
+  readonly #desks = new Map<string, Promise<Desk>>();
+  #room: Promise<{ worktree: Worktree; commit: string }> | undefined;
+
+  constructor(
+    readonly branch: TeamBranch,
+    private readonly options: GitWorkshopOptions,
+  ) {
+    const { env, setup } = options;
+    const runSetup = setup ? (path: string, signal?: AbortSignal) => this.#setUp(setup, path, signal) : undefined;
+    this.#pool = new WorktreePool(branch, { env, setup: runSetup, setupKey: setup });
+  }
+
+  desk(name: string): Promise<Desk> {
+    const desk = this.#desks.get(name) ?? this.#openDesk(name);
+    this.#desks.set(name, desk);
+    desk.catch(() => this.#desks.delete(name));
+    return desk;
+  }
+
+  has(name: string): boolean {
+    return existsSync(join(this.#pool.folder, safeName(name)));
+  }
+
+  async readingRoom(): Promise<string> {
+    const shown = this.#room?.catch(() => undefined);
+    this.#room = (async () => {
+      const last = await shown;
+      const commit = (await this.branch.tip()) ?? (await this.branch.open()).tip;
+      const worktree = await this.#pool.acquire(READING_ROOM, { bare: true });
+      if (last?.commit !== commit || last.worktree !== worktree) await worktree.checkout(commit);
+      return { worktree, commit };
+    })();
+    return (await this.#room).worktree.path;
+  }
+
+  async clear(names?: string[]): Promise<Cleaned> {
+    const gone = names ?? [...this.#desks.keys()];
+    await Promise.allSettled(gone.map((name) => this.#desks.get(name)));
+    for (const name of gone) this.#desks.delete(name);
+    return this.#pool.clean({ only: names });
+  }
+
+  openQueue(publish: QueueOptions["publish"]): LandingQueue {
+    const { check } = this.options;
+    const runCheck: QueueOptions["check"] = (path, taskIds, signal) =>
+      this.#run(check ?? "", path, { kind: taskIds.length > 0 ? "check" : "baseline", taskIds }, signal);
+    return new LandingQueue(this.branch, this.#pool, { check: check ? runCheck : undefined, publish });
+  }
+
+  async baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult> {
+    if (this.options.check || !this.options.setup) return queue.baseline(signal);
+    try {
+      await (await this.#pool.acquireForChecks(0)).checkout((await this.branch.current()).commit, signal);
+      return { ok: true, output: "" };
+    } catch (error) {
+      return { ok: false, output: setupFailureOf(error) };
+    }
+  }
+
+  /** Set-up may fail on a tree that an agent is there to mend, so the agent is told and gets the desk anyway. */
+  async #openDesk(name: string): Promise<Desk> {
+    const worktree = await this.#pool.acquire(name).catch((error) => {
+      setupFailureOf(error);
+      return this.#pool.acquire(name);
+    });
+    return {
+      path: worktree.path,
+      begin: (work) => worktree.begin(work).catch((error) => ({ conflicts: [], setupFailure: setupFailureOf(error) })),
+      save: (key) => worktree.save(key),
+    };
+  }
+
+  async #setUp(command: string, path: string, signal?: AbortSignal): Promise<void> {
+    const { ok, output } = await this.#run(command, path, { kind: "setup", taskIds: [] }, signal);
+    if (!ok) throw new CrewboardError("setup_failed", `Set-up failed.\n${output}`);
+  }
+
+  async #run(command: string, cwd: string, job: Job, signal?: AbortSignal): Promise<CheckResult> {
+    const { runner, emit, checkTimeout, scratchOf } = this.options;
+    const id = newId(job.kind);
+    const started = performance.now();
+    emit({ type: "command_started", id, ...job });
+    const confine = { scratch: scratchOf(basename(cwd)) };
+    const result = await runner.run({ command, cwd, signal, confine, timeoutMs: checkTimeout });
+    const ok = result.exitCode === 0;
+    const ending = {
+      exited: `[Exit code ${result.exitCode}]`,
+      timeout: `[Stopped after ${checkTimeout / 1000} s. If it needs longer, raise checkTimeout.]`,
+      aborted: "[Interrupted]",
+    }[result.ended];
+    const output = `$ ${command}\n${result.output.trimEnd()}\n${ending}`;
+    if (result.denial) emit({ type: "notice", level: "warning", text: result.denial });
+    emit({ type: "command_finished", id, ...job, ok, output, durationMs: performance.now() - started });
+    return { ok, output };
+  }
+}
+
+function setupFailureOf(error: unknown): string {
+  if (hasCode(error, "setup_failed")) return messageOf(error);
+  throw error;
+}

@@ -1,0 +1,115 @@
+import { LEAD, USER } from "../core/ids.js";
+import type { Task } from "../core/task.js";
+import { element, headline, listOf } from "../core/text.js";
+import type { TurnOutcome } from "../core/turn.js";
+import type { Budget } from "../model/budget.js";
+import type { Agent } from "../workers/agent.js";
+import type { Duty, Profile } from "../workers/duty.js";
+import { digest } from "../worktree/names.js";
+import type { TeamContext } from "./context.js";
+import { boardTally, identityOf, notice, rosterOf } from "./envelopes.js";
+import { endingOf, setbackOf } from "./outcomes.js";
+
+const SETBACK_SHOWN = 4000;
+const TASKS_SHOWN = 40;
+
+/** The root agent. It is woken only for news, and for the board's news only when it has somebody to answer to. */
+export class Lead implements Duty {
+  readonly agent: Agent;
+  readonly planning = false;
+  readonly budgets: Budget[] = [];
+  /** Why its last turn went wrong, if it did. */
+  trouble: string | undefined;
+  readonly #alive = new AbortController();
+  #goal: string | undefined;
+  #answerable = false;
+  /** What has completed since it was last told that the board had come to rest. */
+  #news: string[] = [];
+
+  constructor(
+    private readonly team: TeamContext,
+    readonly profile: Profile,
+    { fresh }: { fresh: boolean },
+  ) {
+    const spec = { name: LEAD, kind: "lead", duty: this, restart: fresh ? {} : undefined } as const;
+    this.agent = team.supervisor.spawn(spec, { awaited: true });
+  }
+
+  get lifetime(): AbortSignal {
+    return this.#alive.signal;
+  }
+
+  workplace(): Promise<string> {
+    return this.team.workshop.readingRoom();
+  }
+
+  briefing(): string {
+    const { supervisor, board, requests } = this.team;
+    const waiting = requests.all.filter(({ decider }) => decider === LEAD);
+    return [
+      this.#identity(),
+      ...(this.#goal ? [element("goal", {}, this.#goal)] : []),
+      rosterOf(supervisor.agents),
+      element("board", {}, boardTally(board.current)),
+      ...waiting.map(({ id, kind, agent, text }) => element("request", { type: kind, from: agent, request_id: id }, text)),
+    ].join("\n");
+  }
+
+  prompt(text: string): Promise<TurnOutcome> {
+    this.#answerable = true;
+    this.team.emit({ type: "prompted", text });
+    return this.team.supervisor.order(this.agent, () => [{ text: this.#fromUser(text) }]);
+  }
+
+  /** A goal that it has been given before goes on from its transcript, and is not planned twice. */
+  pursue(goal: string): void {
+    const id = `goal-${digest(goal)}`;
+    const known = this.team.deliveredTo(LEAD).has(id);
+    this.#goal = goal;
+    this.#answerable = true;
+    if (!known) this.team.emit({ type: "prompted", text: goal });
+    void this.team.supervisor.order(this.agent, () => (known ? [] : [{ id, text: this.#fromUser(goal) }]));
+  }
+
+  hear({ id, status, subject, setback, blocks, summary = "" }: Task): void {
+    if (!this.#answerable) return;
+    if (status === "completed") this.#news.push(`${id}: ${headline(summary || subject, 300)}`);
+    if (status !== "failed") return;
+    const cause = `${setback?.kind}: ${setback?.detail.slice(-SETBACK_SHOWN)}`;
+    const text = `Task ${id} (${subject}) has failed. It blocks: ${listOf(blocks)}.\n${cause}`;
+    this.team.mailboxes.post(notice(LEAD, "task_failed", text, { wake: true }));
+  }
+
+  /** Called when nothing can move. Says whether the lead was woken to hear of it. */
+  hearOfRest(): boolean {
+    const news = this.#news.splice(0);
+    if (news.length === 0) return false;
+    const earlier = news.length > TASKS_SHOWN ? [`${news.length - TASKS_SHOWN} earlier tasks, then:`] : [];
+    const lines = [`Nothing more can move: ${boardTally(this.team.board.current)}. Newly completed:`, ...earlier];
+    const text = [...lines, ...news.slice(-TASKS_SHOWN)].join("\n");
+    this.team.mailboxes.post(notice(LEAD, "board_finished", text, { wake: true }));
+    return true;
+  }
+
+  async afterTurn(outcome: TurnOutcome): Promise<void> {
+    const ending = endingOf(outcome);
+    this.trouble = setbackOf(outcome)?.detail;
+    if (ending) return this.team.pulse.windDown(ending);
+    if (this.trouble) this.team.emit({ type: "notice", level: "error", text: `The lead's turn failed: ${this.trouble}` });
+    this.team.requests.chase(LEAD);
+  }
+
+  async afterStop(): Promise<void> {
+    this.#alive.abort();
+  }
+
+  #identity(): string {
+    const { policy, board } = this.team;
+    const check = policy.check ? `Work lands when this passes: ${policy.check}` : "Work lands unchecked.";
+    return identityOf(this.agent, `Up to ${policy.teammates} teammates are hired for you. The board has ${boardTally(board.current)}. ${check}`);
+  }
+
+  #fromUser(text: string): string {
+    return `${this.#identity()}\n${element("message", { from: USER }, text)}`;
+  }
+}

@@ -1,0 +1,40 @@
+import * as z from "zod";
+import { LIMITS } from "../core/limits.js";
+import type { TeamContext } from "./context.js";
+import { runErrand } from "./errand.js";
+import type { Review } from "./lander.js";
+import { Loan } from "./loan.js";
+import type { GitSite } from "./workshop.js";
+
+const Verdict = z.object({
+  approve: z.boolean(),
+  feedback: z.string().optional().describe("When you object: each fault, where it is, and what would mend it"),
+});
+
+const BRIEF = `Review a change before it lands. Your worktree holds it, so read around the diff as you need.
+
+Object only to what you can point at and would stop a merge for: the task is not done, the code is wrong, a test was weakened to get a pass, or something unrelated was damaged. An objection costs the author one of few attempts, so let matters of taste pass. The project's check runs after you.`;
+
+/** A reviewer that gives no verdict lets nothing land. */
+export function reviewer(team: TeamContext, site: GitSite): Review {
+  const { policy, profiles, workshop } = team;
+  return async ({ id, subject, description, summary = "", work = "" }, signal) => {
+    const diff = await site.branch.diff(work, { landed: false });
+    const cut = diff.length > LIMITS.messageBytes ? "\n[The diff is cut here. Read the files for the rest.]" : "";
+    const result = await runErrand(team, {
+      label: `Review ${id}`,
+      prompt: `${BRIEF}\n\n# Task ${id}: ${subject}\n${description}\n\n# Its author says\n${summary}\n\n# Diff\n${diff.slice(0, LIMITS.messageBytes)}${cut}`,
+      role: profiles.roles.some(({ name }) => name === "reviewer") ? "reviewer" : "explore",
+      model: typeof policy.review === "string" ? policy.review : undefined,
+      schema: Verdict,
+      loan: new Loan(workshop, "review", work),
+      budgets: [],
+      signal,
+    });
+    if ("failure" in result) {
+      return result.interrupted ? "interrupted" : { kind: "review", detail: `The review failed: ${result.failure}` };
+    }
+    const { approve, feedback = "The reviewer objects, and gave no reason." } = Verdict.parse(result.value);
+    return approve ? "passed" : { kind: "review", detail: feedback };
+  };
+}

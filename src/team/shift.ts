@@ -1,0 +1,173 @@
+import { CrewboardError, messageOf } from "../core/errors.js";
+import type { Ending } from "../core/report.js";
+import { Budget, type BudgetLimits } from "../model/budget.js";
+import type { Pulse, TeamContext } from "./context.js";
+import type { Crew } from "./crew.js";
+import { endingAtRest } from "./ending.js";
+import type { Lead } from "./lead.js";
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface ShiftParts {
+  team: TeamContext;
+  crew: Crew;
+  lead: Lead;
+  /** Reads what other processes have written but the watchers have not yet reported. */
+  catchUp(): Promise<void>;
+}
+
+/** A stretch of work, from a run's start or a prompt until the team is stopped. It knows when nothing can move. */
+export class Shift implements Pulse {
+  budget: Budget;
+  readonly #work = new Set<Promise<unknown>>();
+  #on = false;
+  #handoffs = 0;
+  #verdict: Ending | undefined;
+  #ending: Promise<void> | undefined;
+  /** Set while a run waits for its ending. Without it, a team at rest stays ready for the next prompt. */
+  #onEnd: ((ending: Ending) => void) | undefined;
+  #timeLimit: NodeJS.Timeout | undefined;
+  #look: NodeJS.Immediate | undefined;
+
+  constructor(
+    private readonly limits: BudgetLimits,
+    private readonly parts: () => ShiftParts,
+  ) {
+    this.budget = new Budget("run", limits);
+  }
+
+  /** Resolves once the last shift is wholly over, so that another can begin. */
+  async over(): Promise<void> {
+    await this.#ending;
+  }
+
+  /** `first` gives orders that come before any waiting mail. */
+  begin(first?: () => void): void {
+    this.noteProgress();
+    if (!this.#on && Number.isFinite(this.budget.timeLeftMs)) {
+      const timeUp = (): void => void this.halt({ outcome: "stopped", reason: this.budget.fault("maxTimeMs").message });
+      this.#timeLimit = setTimeout(timeUp, Math.max(0, Math.min(this.budget.timeLeftMs, LONGEST_TIMER_MS)));
+    }
+    this.#on = true;
+    this.parts().team.supervisor.carryOn(first);
+    this.beat();
+  }
+
+  /** Gives the run a budget of its own and waits for its ending, which comes only after `start` has settled. */
+  run(start: () => Promise<void>): Promise<Ending> {
+    this.budget = new Budget("run", this.limits);
+    return new Promise((resolve, reject) => {
+      this.#onEnd = resolve;
+      this.track(
+        start().catch((error) => {
+          this.#onEnd = () => reject(error);
+          void this.halt({ outcome: "stopped" });
+        }),
+      );
+    });
+  }
+
+  get stopping(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  track(work: Promise<unknown>): void {
+    const tracked = work
+      .catch((error) => this.fail(error))
+      .finally(() => {
+        this.#work.delete(tracked);
+        this.#lookSoon();
+      });
+    this.#work.add(tracked);
+  }
+
+  /** The runtime itself cannot go on: a full disk, a damaged board, a failure of git. */
+  fail(error: unknown): void {
+    if (!this.stopping) void this.halt({ outcome: "stopped", reason: messageOf(error) });
+  }
+
+  beat(): void {
+    if (!this.#on) return;
+    this.parts().crew.poke();
+    this.#lookSoon();
+  }
+
+  windDown(ending: Ending): void {
+    this.#verdict ??= ending;
+    this.parts().crew.windDown();
+    this.#lookSoon();
+  }
+
+  /** A completed task, or a word from a person, shows that the models are not going round in circles. */
+  noteProgress(): void {
+    this.#handoffs = 0;
+  }
+
+  countHandoff(): void {
+    const { maxHandoffs } = this.parts().team.policy;
+    if (++this.#handoffs <= maxHandoffs) return;
+    const reason = `Agents made ${maxHandoffs} spawns, messages and retries without completing a task. If that is wanted, raise maxHandoffs.`;
+    void this.halt({ outcome: "stopped", reason });
+    throw new CrewboardError("limit_exceeded", reason);
+  }
+
+  /** Ends every turn now. Claims, worktrees and transcripts stay as they are, for the next shift. */
+  halt(ending: Ending): Promise<void> {
+    this.#verdict ??= ending;
+    this.#ending ??= Promise.resolve().then(() => this.#end());
+    return this.#ending;
+  }
+
+  async #end(): Promise<void> {
+    const { team, crew } = this.parts();
+    const { supervisor } = team;
+    this.#on = false;
+    clearTimeout(this.#timeLimit);
+    clearImmediate(this.#look);
+    this.#look = undefined;
+    const busy = supervisor.agents.filter(({ kind, turn }) => turn && (kind === "subagent" || kind === "worker"));
+    await Promise.all([supervisor.suspend(), crew.stop(), ...busy.map((agent) => supervisor.stop(agent))]);
+    while (this.#work.size > 0) await Promise.all(this.#work);
+
+    const [verdict = { outcome: "interrupted" }, onEnd] = [this.#verdict, this.#onEnd];
+    this.#verdict = this.#onEnd = this.#ending = undefined;
+    if (onEnd) onEnd(verdict);
+    else if (verdict.reason) team.emit({ type: "notice", level: "error", text: verdict.reason });
+  }
+
+  /** Deferred past the promises that carry one agent's news to the next. */
+  #lookSoon(): void {
+    if (!this.#on) return;
+    this.#look ??= setImmediate(async () => {
+      if (this.#atRest) await this.parts().catchUp().catch((error) => this.fail(error));
+      this.#look = undefined;
+      if (this.#atRest) this.#rest();
+    });
+  }
+
+  get #atRest(): boolean {
+    const { supervisor } = this.parts().team;
+    return this.#on && !this.stopping && this.#work.size === 0 && !supervisor.active && !supervisor.paused;
+  }
+
+  #rest(): void {
+    const { team, crew, lead } = this.parts();
+    if (this.#verdict) return void this.halt(this.#verdict);
+    const parked = team.requests.forPerson.length > 0;
+    const interrupted = crew.staff.teammates.some(({ assignment, agent }) => assignment && !agent.turn);
+    if (team.policy.attended && (parked || interrupted)) return;
+    if (!parked && (lead.hearOfRest() || this.#endWaits())) return;
+    if (this.#onEnd) void this.halt(endingAtRest(team, lead.trouble));
+  }
+
+  /** Nothing is running, so only a person could send what a `WaitAgent` call waits for. */
+  #endWaits(): boolean {
+    const { supervisor, mailboxes } = this.parts().team;
+    const listening = supervisor.agents.filter(
+      ({ turn, name }) => turn?.endWait && (this.#onEnd || mailboxes.unread(name).length > 0),
+    );
+    // The deepest goes first: its ancestors may be waiting for what it does next.
+    listening.sort((a, b) => b.depth - a.depth)[0]?.turn?.endWait?.("stalled");
+    return listening.length > 0;
+  }
+}

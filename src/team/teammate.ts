@@ -1,0 +1,244 @@
+import type { Claim } from "../board/board.js";
+import { CrewboardError, hasCode } from "../core/errors.js";
+import { LEAD } from "../core/ids.js";
+import type { Task } from "../core/task.js";
+import { element, headline } from "../core/text.js";
+import type { Input, TurnOutcome } from "../core/turn.js";
+import type { Budget } from "../model/budget.js";
+import type { Agent, Turn } from "../workers/agent.js";
+import type { Duty, Profile } from "../workers/duty.js";
+import { Assignment } from "./assignment.js";
+import type { TeamContext } from "./context.js";
+import { assignmentOf, identityOf, notice, rosterOf } from "./envelopes.js";
+import { endingOf, setbackOf } from "./outcomes.js";
+import type { Member } from "./roster.js";
+import type { Desk } from "./workshop.js";
+
+const TASKS_RECALLED = 8;
+
+const REMINDER =
+  'Your turn ended, but you still hold the task. Go on with it, or call TaskUpdate: status "completed" hands it in, ' +
+  'and "failed" gives it up. In plan mode, call ExitPlanMode. Stopping again without one of these spends an attempt.';
+const RESUMED = "The run was stopped and has started again. Your files are as you left them. Go on with the task.";
+
+export interface TeammateProfiles {
+  usual: Profile;
+  lastAttempt: Profile | undefined;
+}
+
+/** An agent that takes task after task, in a worktree that it keeps. */
+export class Teammate implements Duty {
+  readonly agent: Agent;
+  /** It has had a turn since the lead last heard that it was idle. */
+  worked = false;
+  #assignment: Assignment | undefined;
+  #handingOver = false;
+  readonly #alive = new AbortController();
+  readonly #recent: string[] = [];
+
+  constructor(
+    private readonly team: TeamContext,
+    readonly member: Member,
+    private readonly profiles: TeammateProfiles,
+    { lead, returning }: { lead: Agent; returning: boolean },
+  ) {
+    const spec = { name: member.name, kind: "teammate", parent: lead, duty: this } as const;
+    this.agent = team.supervisor.spawn({ ...spec, restart: returning ? undefined : {} }, { awaited: returning });
+  }
+
+  get assignment(): Assignment | undefined {
+    return this.#assignment?.over.aborted ? undefined : this.#assignment;
+  }
+
+  get profile(): Profile {
+    const spent = this.assignment?.task.attempts ?? 0;
+    const isLast = spent > 0 && spent === this.team.policy.attempts - 1;
+    return (isLast && this.profiles.lastAttempt) || this.profiles.usual;
+  }
+
+  get taskId(): string | undefined {
+    return this.assignment?.task.id;
+  }
+
+  get planning(): boolean {
+    return (this.member.plans || this.team.policy.planApproval !== undefined) && this.#approvedPlan === undefined;
+  }
+
+  get budgets(): Budget[] {
+    return this.assignment?.budgets ?? [];
+  }
+
+  get lifetime(): AbortSignal {
+    return this.assignment?.over ?? this.#alive.signal;
+  }
+
+  get available(): boolean {
+    return !this.#assignment && this.agent.state === "idle" && !this.agent.stopping;
+  }
+
+  get #approvedPlan(): string | undefined {
+    return this.member.approvals.find(({ taskId }) => taskId === this.taskId)?.plan;
+  }
+
+  async workplace(): Promise<string> {
+    return (await this.#desk()).path;
+  }
+
+  briefing(): string {
+    const plan = this.#approvedPlan;
+    const teammates = this.team.supervisor.agents.filter(({ depth }) => depth <= 1);
+    return [
+      this.assignment?.begun ? this.#announcement(this.assignment) : identityOf(this.agent, this.member.brief),
+      ...(plan ? [element("approved_plan", {}, plan)] : []),
+      rosterOf(teammates),
+    ].join("\n");
+  }
+
+  /** Takes up a claim, which may be one that it held before a restart. `carryOn` starts the work. */
+  hold(claim: Claim, taskBudget: Budget, { recovered = false } = {}): void {
+    const assignment = new Assignment(this.team, claim, () => this.#desk(), taskBudget);
+    const { name, approvals } = this.member;
+    this.#assignment = assignment;
+    if (recovered && this.team.workshop.has(name) && this.team.deliveredTo(name).has(assignment.inputId)) {
+      assignment.begun = { conflicts: [] };
+    }
+    const stillOpen = (id: string | undefined): boolean => !!id && this.team.board.current.get(id)?.status !== "completed";
+    this.member.approvals = approvals.filter(({ taskId }) => stillOpen(taskId));
+  }
+
+  carryOn(): void {
+    const { assignment, agent } = this;
+    if (!assignment || agent.orders.length > 0 || this.#awaitsSomething) return;
+    void this.team.supervisor.order(agent, () => this.#open(assignment));
+  }
+
+  /** The assignment for the task that the model names, which must be the one that it holds. */
+  holding(taskId: string): Assignment {
+    if (this.assignment?.begun && this.taskId === taskId) return this.assignment;
+    const held = this.taskId ? `You hold ${this.taskId}.` : "You hold no task.";
+    throw new CrewboardError("claim_stale", `Task ${taskId} is not yours. ${held}`);
+  }
+
+  remember({ id, subject }: Task, summary = ""): void {
+    this.#recent.push(`${id}: ${subject}. ${headline(summary, 300)}`);
+    this.#recent.splice(0, this.#recent.length - TASKS_RECALLED);
+  }
+
+  /** Stops work on a task that has been taken away, and keeps that work. */
+  noticeFence(): void {
+    const assignment = this.#assignment;
+    if (!assignment?.fenced || this.#handingOver) return;
+    this.#handingOver = true;
+    this.team.handovers.add(assignment.task.id);
+    this.team.pulse.track(this.#handOver(assignment));
+  }
+
+  async afterTurn(outcome: TurnOutcome, turn: Turn): Promise<void> {
+    this.worked = true;
+    const ending = endingOf(outcome);
+    if (ending) this.team.pulse.windDown(ending);
+    else this.team.requests.chase(this.member.name);
+    if (!ending && !this.#handingOver && !this.agent.stopping && !this.team.supervisor.suspended) {
+      await this.#judge(outcome, turn).catch(unlessStale);
+    }
+    if (this.#assignment?.over.aborted && !this.#handingOver) await this.#clearAssignment();
+    this.noticeFence();
+  }
+
+  async afterStop(): Promise<void> {
+    const { board, roster, mailboxes, requests } = this.team;
+    const { name } = this.member;
+    this.#alive.abort();
+    requests.withdraw(({ agent, decider }) => agent === name || decider === name);
+    const assignment = this.#handingOver ? undefined : this.assignment;
+    await assignment?.release().catch(async (error) => {
+      unlessStale(error);
+      await assignment.abandon();
+    });
+    this.member.left = true;
+    const kept = board.current.withStatus("pending").filter(({ owner }) => owner === name);
+    await Promise.all([...kept.map(({ id }) => board.assign(id, undefined)), roster.save()]);
+    mailboxes.take(LEAD, ({ id }) => id.startsWith(`idle/${name}/`));
+    mailboxes.post(notice(LEAD, "exit", `${name} has left the team.`));
+  }
+
+  get #awaitsSomething(): boolean {
+    const asking = this.team.requests.all.some(({ agent }) => agent === this.member.name);
+    return asking || [...this.agent.descendants()].some((child) => child.turn);
+  }
+
+  async #judge(outcome: TurnOutcome, turn: Turn): Promise<void> {
+    const { assignment, agent } = this;
+    if (!assignment || agent.orders.length > 0) return;
+    if (!assignment.begun || turn.opening.length > 0) return this.carryOn();
+    const setback = setbackOf(outcome);
+    if (setback) {
+      await this.#stopChildren();
+      const final = outcome.kind === "fault" && outcome.fault.kind === "limit" && outcome.fault.scope === "task";
+      return assignment.sendBack(setback, { final });
+    }
+    if (outcome.kind !== "finished" || this.#awaitsSomething) return;
+    if (this.team.mailboxes.unread(agent.name).some(({ kind }) => kind === "result")) return;
+    if (assignment.reminded) {
+      const detail = `${agent.name} stopped twice without handing the work in. Its last words: ${outcome.text}`;
+      return assignment.sendBack({ kind: "stalled", detail });
+    }
+    assignment.reminded = true;
+    this.team.mailboxes.post(notice(agent.name, "reminder", REMINDER, { wake: true }));
+  }
+
+  async #open(assignment: Assignment): Promise<Input[]> {
+    const id = assignment.inputId;
+    if (assignment.begun) {
+      assignment.renewBudget();
+      return [{ id, text: this.#announcement(assignment) }, { text: element("notice", { type: "resumed" }, RESUMED) }];
+    }
+    await this.#stopChildren();
+    assignment.begun = await (await this.#desk()).begin(assignment.task.work);
+    const recap = element("earlier_tasks", {}, this.#recent.join("\n"));
+    return [{ id, text: this.#announcement(assignment), recap }];
+  }
+
+  #announcement({ task, begun = { conflicts: [] } }: Assignment): string {
+    const { board, policy } = this.team;
+    return `${identityOf(this.agent, this.member.brief)}\n${assignmentOf(task, board.current, policy, begun, this.planning)}`;
+  }
+
+  async #handOver(assignment: Assignment): Promise<void> {
+    const { supervisor, mailboxes, board, requests } = this.team;
+    const { id } = assignment.task;
+    const { name } = this.member;
+    try {
+      await Promise.all([supervisor.dropWork(this.agent), this.#stopChildren()]);
+      requests.withdraw(({ agent }) => agent === name);
+      await assignment.abandon();
+      const task = board.current.get(id);
+      const standing = `${task?.status}${task?.owner && task.owner !== name ? ` and belongs to ${task.owner}` : ""}`;
+      mailboxes.post(notice(name, "task_withdrawn", `Task ${id} is no longer yours: it is ${standing}. Your work is saved.`));
+    } finally {
+      this.#assignment = undefined;
+      this.#handingOver = false;
+      this.team.handovers.delete(id);
+      this.team.pulse.beat();
+    }
+  }
+
+  async #clearAssignment(): Promise<void> {
+    await this.#stopChildren();
+    this.#assignment = undefined;
+  }
+
+  /** Its sub-agents share its worktree, so none may outlast the task. */
+  async #stopChildren(): Promise<void> {
+    await Promise.all([...this.agent.children].map((child) => this.team.supervisor.stop(child)));
+  }
+
+  #desk(): Promise<Desk> {
+    return this.team.workshop.desk(this.member.name);
+  }
+}
+
+/** A claim can end at any moment, from any process. The fence that follows deals with it. */
+function unlessStale(error: unknown): void {
+  if (!hasCode(error, "claim_stale")) throw error;
+}

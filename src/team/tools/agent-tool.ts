@@ -1,0 +1,91 @@
+import * as z from "zod";
+import { CrewboardError } from "../../core/errors.js";
+import { LEAD, Name, newId, RUNTIME, USER } from "../../core/ids.js";
+import { LIMITS } from "../../core/limits.js";
+import type { Role } from "../../core/role.js";
+import { element, headline } from "../../core/text.js";
+import type { ToolResult } from "../../core/tool.js";
+import type { CallContext, GatedTool } from "../../workers/duty.js";
+import { Delegate, loanFor, textOf } from "../delegate.js";
+import { type Office, teamTool } from "./team-tool.js";
+
+const Spawn = z.object({
+  description: z.string().optional().describe("The job in a few words; it labels the result"),
+  prompt: z.string().min(1).max(LIMITS.messageBytes).describe("All that it needs to know, and what to report"),
+  subagent_type: z.string().optional().describe("Required: one of the types listed"),
+  name: Name.optional(),
+  model: z.string().optional().describe("provider/id; leave it out unless the user asked for a model"),
+  run_in_background: z.boolean().optional(),
+  isolation: z.literal("worktree").optional().describe("Gives it a worktree of its own"),
+  mode: z.enum(["default", "plan"]).optional().describe("plan: a teammate needs each plan approved; a sub-agent only reads"),
+  fork: z.boolean().optional().describe("Starts it with a copy of your history"),
+});
+type Spawn = z.infer<typeof Spawn>;
+
+const DESCRIPTION = `Starts a sub-agent on a job and returns its answer. Use one to keep a wide search out of your own context, or several in one reply to work side by side. It sees only your prompt, unless forked. With run_in_background you go on at once and its <result> comes to you by itself; a teammate's sub-agents always run in the foreground, in the teammate's worktree. What the lead's sub-agents change is kept under a git ref and never lands: changes for the branch are tasks.
+
+When the lead of a working team gives a name, the call makes a lasting teammate instead, which takes tasks from the board; the prompt is then its standing brief.
+
+Types:`;
+
+/** `roles` are those that may be spawned. No other is shown or accepted. */
+export function agentTool(office: Office, roles: Role[]): GatedTool {
+  return teamTool({
+    name: "Agent",
+    description: [DESCRIPTION, ...roles.map(({ name, description }) => `- ${name}: ${headline(description, 400)}`)].join("\n"),
+    input: Spawn,
+    // A child has no more than its parent: in plan mode it only reads.
+    readOnly: true,
+    async run(spawn, context) {
+      const role = office.team.profiles.role(spawn.subagent_type, roles);
+      if ([LEAD, USER, RUNTIME].includes(spawn.name?.toLowerCase() ?? "")) {
+        throw new CrewboardError("name_taken", `The name "${spawn.name}" is reserved. Pick another.`);
+      }
+      office.team.pulse.countHandoff();
+      if (spawn.name && context.caller.kind === "lead" && office.formed()) return hire(office, spawn.name, role, spawn);
+      const name = spawn.name ?? newId(role.name.replace(/[^\w-]/g, "-").slice(0, 40));
+      return delegate(office, name, role, spawn, context);
+    },
+  });
+}
+
+async function hire({ staff }: Office, name: string, role: Role, { model, prompt, mode }: Spawn): Promise<string> {
+  await staff().hire({ name, role: role.name, model, brief: prompt, plans: mode === "plan" });
+  return `${name} has joined the team, and takes ready tasks by itself.`;
+}
+
+async function delegate(office: Office, name: string, role: Role, spawn: Spawn, context: CallContext): Promise<ToolResult> {
+  const { team } = office;
+  const { caller: parent, signal } = context;
+  const underTeammate = [parent, ...parent.ancestors()].some(({ kind }) => kind === "teammate");
+  if (parent.kind === "teammate" && (spawn.name || spawn.run_in_background)) {
+    throw new CrewboardError("invalid_input", "A teammate's sub-agent has no name and runs in the foreground. Leave out name and run_in_background.");
+  }
+  const within = parent.kind === "lead" ? undefined : parent.duty.profile.tools;
+  const profile = await team.profiles.make({ kind: "subagent", role: role.name, model: spawn.model, parent: parent.duty.profile, within });
+  signal.throwIfAborted();
+
+  const isolated = !underTeammate && (spawn.isolation ?? role.isolation) === "worktree";
+  const awaited = underTeammate || !spawn.run_in_background;
+  const child = new Delegate(team, {
+    kind: "subagent",
+    name,
+    parent,
+    profile,
+    label: spawn.description ?? spawn.prompt,
+    prompt: spawn.prompt,
+    awaited,
+    loan: loanFor(team, name, parent, profile, isolated),
+    plans: spawn.mode === "plan" || role.plans,
+    restart: { forkOf: spawn.fork ? office.transcriptOf(parent.name) : undefined },
+  });
+  const answered = child.ask();
+  if (!awaited) return { text: `Started ${child.agent.path}. Its result will come to you; do not poll for it.` };
+
+  const stop = (): Promise<void> => team.supervisor.stop(child.agent);
+  signal.addEventListener("abort", stop);
+  const answer = await team.supervisor.whileWaiting(parent, answered);
+  signal.removeEventListener("abort", stop);
+  const attributes = { path: child.agent.path, status: answer.status, answers: headline(child.agent.asked.text, 200) };
+  return { text: element("result", attributes, textOf(answer)), failed: answer.status !== "completed" };
+}

@@ -1,0 +1,88 @@
+import * as z from "zod";
+import { CrewboardError } from "../../core/errors.js";
+import { element, listOf } from "../../core/text.js";
+import type { Agent, WaitEnd } from "../../workers/agent.js";
+import type { GatedTool } from "../../workers/duty.js";
+import { Delegate, textOf } from "../delegate.js";
+import { rosterOf } from "../envelopes.js";
+import { Teammate } from "../teammate.js";
+import { type Office, teamTool } from "./team-tool.js";
+
+const DEFAULT_WAIT_MS = 30 * 60_000;
+const LONGEST_WAIT_MS = 8 * 60 * 60_000;
+
+const WAIT_ENDS: Record<WaitEnd, string> = {
+  mail: "Something has arrived; it follows.",
+  timeout: "The wait timed out, and nothing arrived.",
+  stalled: "No other agent is at work, so there is nothing more to wait for.",
+  interrupted: "The wait was interrupted.",
+};
+
+export function waitTool({ team }: Office): GatedTool {
+  return teamTool({
+    name: "WaitAgent",
+    description:
+      "Waits, at no cost, until a sub-agent's result, a message or a request arrives, and returns at once if one " +
+      "has. Use it only when you cannot go on without that.",
+    input: z.object({ timeout_ms: z.number().min(0).optional() }),
+    readOnly: true,
+    async run({ timeout_ms = DEFAULT_WAIT_MS }, { caller }) {
+      return WAIT_ENDS[await team.supervisor.waitForMail(caller, Math.min(timeout_ms, LONGEST_WAIT_MS))];
+    },
+  });
+}
+
+export function listAgentsTool({ team }: Office): GatedTool {
+  return teamTool({
+    name: "ListAgents",
+    description: "Lists the agents, with the state and task of each.",
+    input: z.object({}),
+    readOnly: true,
+    run: () => rosterOf(team.supervisor.agents),
+  });
+}
+
+export function childTools({ team, staff, stopOther }: Office): GatedTool[] {
+  const { supervisor } = team;
+
+  function ownAgent(caller: Agent, name: string): Agent {
+    const agent = supervisor.find(name);
+    if (agent && caller.isAbove(agent)) return agent;
+    const valid = listOf([...caller.descendants()].map((each) => each.name));
+    throw new CrewboardError("agent_unknown", `You have started no agent named "${name}". Valid: ${valid}.`);
+  }
+
+  return [
+    teamTool({
+      name: "AgentOutput",
+      description: "Shows the state of an agent that you started and, for a sub-agent, its last answer.",
+      input: z.object({ name: z.string() }),
+      readOnly: true,
+      run({ name }, { caller }) {
+        const agent = ownAgent(caller, name);
+        // A teammate's prose is private, and so is that of the agents who answer to it.
+        const isPrivate = [...agent.ancestors()].some((above) => above.kind === "teammate" && caller.isAbove(above));
+        const answer = agent.duty instanceof Delegate && !agent.turn && !isPrivate ? agent.duty.answer : undefined;
+        return answer ? element("result", { path: agent.path, status: answer.status }, textOf(answer)) : rosterOf([agent]);
+      },
+    }),
+    teamTool({
+      name: "StopAgent",
+      description:
+        "Stops an agent that you started, with its descendants, or a workflow by its run id. A teammate is asked " +
+        "first and may refuse, unless you force it; its unfinished work is saved and its task goes back on the board.",
+      input: z.object({ name: z.string(), force: z.boolean().optional(), reason: z.string().optional() }),
+      readOnly: true,
+      async run({ name, force, reason = "Please shut down." }, { caller }) {
+        if (caller.kind === "lead" && (await stopOther(name))) return `Stopped ${name}.`;
+        const agent = ownAgent(caller, name);
+        if (agent.duty instanceof Teammate && !force) {
+          const { approve, feedback = "It gave no reason." } = await staff().dismiss(agent.duty, reason);
+          if (!approve) return element("shutdown_refused", { by: agent.name }, feedback);
+        }
+        await supervisor.stop(agent);
+        return `Stopped ${agent.name}.`;
+      },
+    }),
+  ];
+}

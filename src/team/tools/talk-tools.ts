@@ -1,0 +1,107 @@
+import * as z from "zod";
+import { CrewboardError } from "../../core/errors.js";
+import { LEAD, USER } from "../../core/ids.js";
+import { LIMITS } from "../../core/limits.js";
+import { listOf } from "../../core/text.js";
+import type { GatedTool } from "../../workers/duty.js";
+import { sendNote } from "../post.js";
+import { describeDecision } from "../requests.js";
+import { type Office, teamTool } from "./team-tool.js";
+
+const words = z.string().min(1).max(LIMITS.messageBytes);
+
+export function sendMessageTool({ team }: Office): GatedTool {
+  return teamTool({
+    name: "SendMessage",
+    description:
+      "Sends a message, which its recipient reads before its next step. This is the only way that others hear you. " +
+      "A message to a finished sub-agent runs it again with its history.",
+    input: z.object({
+      to: z.string().describe('A name, "lead", or "*" for the whole team'),
+      message: z.string().min(1),
+      wake: z.boolean().optional().describe("False lets an idle recipient sleep on, and read it with its next work"),
+    }),
+    readOnly: true,
+    async run({ to, message: text, wake }, { agent: from }) {
+      team.pulse.countHandoff();
+      return `Sent to ${listOf(await sendNote(team, { from, to, text, wake }))}.`;
+    },
+  });
+}
+
+export function respondTool({ team }: Office): GatedTool {
+  return teamTool({
+    name: "Respond",
+    description: "Answers a <request> that was sent to you: a teammate's plan, or the lead's request that you shut down.",
+    input: z.object({
+      request_id: z.string(),
+      approve: z.boolean(),
+      feedback: words.optional().describe("Say why when you refuse"),
+    }),
+    readOnly: true,
+    async run({ request_id, approve, feedback }, { agent }) {
+      if (!approve) team.pulse.countHandoff();
+      const { kind } = await team.requests.decide(request_id, agent, { approve, feedback });
+      return { text: approve ? "Approved." : "Refused.", endsTurn: approve && kind === "shutdown" };
+    },
+  });
+}
+
+export function exitPlanModeTool({ team }: Office): GatedTool {
+  return teamTool({
+    name: "ExitPlanMode",
+    description: "In plan mode: submits your plan and waits. The result is the decision; once approved, you can write.",
+    input: z.object({ plan: words.describe("What you will change and how you will verify it, in Markdown") }),
+    readOnly: true,
+    async run({ plan: text }, { caller }) {
+      if (!caller.duty.planning) throw new CrewboardError("invalid_input", "You are not in plan mode. Go ahead.");
+      const decider = team.policy.planApproval === "human" ? USER : LEAD;
+      return describeDecision("plan", await team.requests.ask(caller, { kind: "plan", decider, text }));
+    },
+  });
+}
+
+export function askUserTool({ team }: Office): GatedTool {
+  return teamTool({
+    name: "AskUser",
+    description:
+      "Asks the user a question and waits, perhaps for hours. Only for a decision that is theirs and that you cannot " +
+      "work round. They have not seen your work, so give the context and the options.",
+    input: z.object({ question: words }),
+    readOnly: true,
+    async run({ question: text }, { caller }) {
+      return describeDecision("question", await team.requests.ask(caller, { kind: "question", decider: USER, text }));
+    },
+  });
+}
+
+export function formationTools({ team, staff, form, disband }: Office): GatedTool[] {
+  return [
+    teamTool({
+      name: "TeamCreate",
+      description:
+        "Sets the team to work on the board; from then on, an Agent call with a name makes a teammate. TaskCreate " +
+        "does this too, and a run starts with it done.",
+      input: z.object({ team_name: z.string().optional() }),
+      async run() {
+        await form();
+        return `The team is at work, in ${team.workshop.git?.branch.name ?? "the user's folder"}.`;
+      },
+    }),
+    teamTool({
+      name: "TeamDelete",
+      description: "Ends the team once every teammate has been stopped with StopAgent. The board and the branch are kept.",
+      input: z.object({}),
+      async run() {
+        const present = staff().teammates.map(({ member }) => member.name);
+        if (present.length > 0) {
+          throw new CrewboardError("team_busy", `Stop these teammates first, with StopAgent: ${listOf(present)}.`);
+        }
+        disband();
+        const { kept } = await team.workshop.clear([...team.roster.members.keys()]);
+        const left = kept.map(({ path, reason }) => `\n${path} stays: ${reason}.`).join("");
+        return `The team has ended. The board and the branch are kept.${left}`;
+      },
+    }),
+  ];
+}

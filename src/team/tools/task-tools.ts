@@ -1,0 +1,80 @@
+import * as z from "zod";
+import { CrewboardError } from "../../core/errors.js";
+import { type Task, TaskFields, TaskId, TaskStatus } from "../../core/task.js";
+import { element, group, headline } from "../../core/text.js";
+import type { GatedTool } from "../../workers/duty.js";
+import { boardTally } from "../envelopes.js";
+import { type Office, teamTool } from "./team-tool.js";
+
+const LISTED = 200;
+const NewTask = TaskFields.extend({ id: TaskId.optional().describe("Short and telling; derived from the subject if absent") });
+
+export function taskCreateTool({ team, staff, form }: Office): GatedTool {
+  const { board, hooks, policy } = team;
+  let added = 0;
+  return teamTool({
+    name: "TaskCreate",
+    description:
+      "Adds tasks to the board: one, by its fields, or a whole graph in `tasks`, where blockedBy may name others in " +
+      "the same call. All are added or none. A task starts as soon as its blockers have landed, so give its links now.",
+    input: NewTask.partial()
+      .extend({ tasks: z.array(NewTask).min(1).optional() })
+      .refine(({ tasks, subject }) => !tasks !== !subject, "give either subject or tasks"),
+    async run({ tasks, subject = "", ...fields }, { agent, root, signal }) {
+      const drafts = tasks ?? [{ subject, ...fields }];
+      for (const draft of drafts) {
+        checkAgent({ team, staff }, draft.agent);
+        const told = { task_id: draft.id, task_subject: draft.subject, task_description: draft.description };
+        const veto = await hooks.veto("TaskCreated", { ...told, teammate_name: agent, cwd: root }, signal);
+        if (veto !== undefined) throw new CrewboardError("vetoed", `No task was added. ${veto}`);
+      }
+      await form();
+      if (added + drafts.length > policy.maxAddedTasks) {
+        const message = `Models may add ${policy.maxAddedTasks} tasks in all (maxAddedTasks), and have added ${added}.`;
+        throw new CrewboardError("limit_exceeded", message);
+      }
+      added += drafts.length;
+      const created = await board.add(drafts).catch((error) => {
+        added -= drafts.length;
+        throw error;
+      });
+      return `Added: ${created.map(({ id }) => id).join(", ")}.`;
+    },
+  });
+}
+
+/** A task's `agent` names a role or a teammate. */
+export function checkAgent({ team, staff }: Pick<Office, "team" | "staff">, agent: string | undefined): void {
+  if (agent !== undefined && !staff().named(agent)) team.profiles.role(agent);
+}
+
+export function taskReadingTools({ team: { board } }: Office): GatedTool[] {
+  return [
+    teamTool({
+      name: "TaskGet",
+      description: "Shows one task in full: its description, links, state, summary and last setback.",
+      input: z.object({ taskId: z.string() }),
+      readOnly: true,
+      async run({ taskId }) {
+        const { token: _, ...task } = await board.get(taskId);
+        return element("task", { id: task.id }, JSON.stringify(task, null, 1));
+      },
+    }),
+    teamTool({
+      name: "TaskList",
+      description: "Lists the board, a line for each task. Never call it to wait for a change.",
+      input: z.object({ status: TaskStatus.optional(), offset: z.int().min(0).optional() }),
+      readOnly: true,
+      async run({ status, offset = 0 }) {
+        const tasks = (await board.list()).filter((task) => !status || task.status === status);
+        const more = tasks.length > offset + LISTED ? `offset ${offset + LISTED}` : undefined;
+        return group("board", { tally: boardTally(board.current), more }, tasks.slice(offset, offset + LISTED).map(lineOf));
+      },
+    }),
+  ];
+}
+
+function lineOf({ id, status, owner, blockedBy, subject }: Task): string {
+  const attributes = { id, status, owner, blockedBy: blockedBy.join(" ") || undefined };
+  return element("task", attributes, headline(subject, 200)).replaceAll("\n", "");
+}

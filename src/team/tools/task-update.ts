@@ -1,0 +1,119 @@
+import * as z from "zod";
+import type { TaskPatch } from "../../board/board.js";
+import { CrewboardError, hasCode } from "../../core/errors.js";
+import { isOpen, type Task, TaskFields } from "../../core/task.js";
+import { listOf } from "../../core/text.js";
+import { failure, type ToolResult } from "../../core/tool.js";
+import type { GatedTool } from "../../workers/duty.js";
+import { Teammate } from "../teammate.js";
+import { checkAgent } from "./task-tools.js";
+import { type Office, teamTool } from "./team-tool.js";
+
+const Update = TaskFields.omit({ blockedBy: true })
+  .partial()
+  .extend({
+    taskId: z.string(),
+    status: z.enum(["pending", "in_progress", "completed", "failed", "cancelled"]).optional(),
+    summary: z.string().optional().describe("With completed: what now exists. With failed: why it cannot be done"),
+    owner: z.string().optional().describe("The lead's to set: a teammate's name, or empty for anyone"),
+    addBlockedBy: z.array(z.string()).optional(),
+    removeBlockedBy: z.array(z.string()).optional(),
+  });
+type Update = z.infer<typeof Update>;
+
+const DESCRIPTION = `Changes a task's state, fields or links.
+
+For the task that you hold: "completed" hands the work in and ends your turn, so make it your last call and give a summary; "failed" gives up this attempt; "pending" puts it back with your work saved, as does blocking it on an unfinished task.
+
+For the lead: "pending" retries a failed or cancelled task with fresh attempts, "cancelled" drops a task (those that it blocks stay blocked until you remove the link), and owner reassigns one.`;
+
+export function taskUpdateTool(office: Office): GatedTool {
+  return teamTool({
+    name: "TaskUpdate",
+    description: DESCRIPTION,
+    input: Update,
+    async run(update, { caller, signal }) {
+      checkAgent(office, update.agent);
+      if (caller.duty instanceof Teammate) return updateAsTeammate(office, caller.duty, update, signal);
+      return updateAsLead(office, update);
+    },
+  });
+}
+
+async function updateAsTeammate({ team }: Office, teammate: Teammate, update: Update, signal: AbortSignal): Promise<ToolResult> {
+  const { taskId, status, summary, owner, ...patch } = update;
+  const task = await team.board.get(taskId);
+  if (owner !== undefined && owner !== teammate.member.name) throw refused("Only the lead reassigns tasks.");
+  if (status === "cancelled") throw refused('Only the lead cancels tasks. Use status "failed" and say why.');
+  if (status === undefined) {
+    if (taskId !== teammate.taskId && (task.status !== "pending" || patch.removeBlockedBy)) {
+      throw refused("Of other tasks you may only edit those that are pending, and not free them of blockers.");
+    }
+    if (patch.addBlockedBy) team.pulse.countHandoff();
+    const updated = await team.board.update(taskId, patch);
+    return { text: standingOf(updated), endsTurn: task.token !== updated.token };
+  }
+
+  const assignment = teammate.holding(taskId);
+  if (status === "in_progress") return { text: standingOf(await team.board.update(taskId, patch)) };
+  if ([...teammate.agent.descendants()].some(({ turn }) => turn)) {
+    throw new CrewboardError("work_refused", "A sub-agent of yours is still at work. Wait for it or stop it first.");
+  }
+  if (hasFields(patch)) await team.board.update(taskId, patch);
+  if (status === "completed") return submit(teammate, taskId, summary, signal);
+  if (status === "failed") await assignment.sendBack({ kind: "stalled", detail: `Its author gave up: ${summary ?? ""}` });
+  else if (!assignment.over.aborted) {
+    team.pulse.countHandoff();
+    await assignment.release();
+  }
+  return { text: standingOf(await team.board.get(taskId)), endsTurn: true };
+}
+
+async function submit(teammate: Teammate, taskId: string, summary: string | undefined, signal: AbortSignal): Promise<ToolResult> {
+  const assignment = teammate.holding(taskId);
+  try {
+    const text = await assignment.submit(summary, signal);
+    teammate.remember(assignment.task, summary);
+    return { text, endsTurn: true };
+  } catch (error) {
+    if (!hasCode(error, "vetoed")) throw error;
+    return { ...failure(error), endsTurn: assignment.over.aborted };
+  }
+}
+
+async function updateAsLead({ team, staff, form }: Office, update: Update): Promise<string> {
+  const { taskId, status, summary: _, owner, ...patch } = update;
+  const { board } = team;
+  const task = await board.get(taskId);
+  if (status === "completed" || status === "failed" || status === "in_progress") {
+    throw refused(`A task becomes ${status} through its teammate's work. Valid for you: pending, cancelled.`);
+  }
+  if (owner && !staff().named(owner)) {
+    const valid = listOf(staff().teammates.map(({ member }) => member.name));
+    throw new CrewboardError("agent_unknown", `There is no teammate named "${owner}". Valid: ${valid}.`);
+  }
+  if (status === "pending" || owner !== undefined) team.pulse.countHandoff();
+  if (status !== "cancelled") await form();
+  // Edits go first, so that a retried task cannot start on its old description.
+  if (hasFields(patch)) await board.update(taskId, patch);
+  const retry = status === "pending" && !isOpen(task);
+  const assign = status !== "cancelled" && (owner !== undefined || (status === "pending" && !retry));
+  await Promise.all([
+    status === "cancelled" && board.cancel(taskId),
+    retry && board.retry(taskId),
+    assign && (owner !== task.owner || status) && board.assign(taskId, owner || undefined),
+  ]);
+  return standingOf(await board.get(taskId));
+}
+
+function hasFields(patch: TaskPatch): boolean {
+  return Object.keys(patch).length > 0;
+}
+
+function standingOf({ id, status, owner, blockedBy }: Task): string {
+  return `Task ${id} is ${status}. Owner: ${owner ?? "none"}. Blocked by: ${listOf(blockedBy)}.`;
+}
+
+function refused(message: string): CrewboardError {
+  return new CrewboardError("permission_denied", message);
+}

@@ -1,0 +1,22 @@
+import type { Tool } from "../../core/tool.js";
+import type { CallContext, GatedTool } from "../../workers/duty.js";
+import type { TeamContext } from "../context.js";
+import type { Staff } from "../staff.js";
+
+/** What the team's tools act on. */
+export interface Office {
+  team: TeamContext;
+  staff(): Staff;
+  /** Whether the board is being worked, so that the lead's named `Agent` calls make teammates. */
+  formed(): boolean;
+  /** Readies the branch and starts working the board. */
+  form(): Promise<void>;
+  disband(): void;
+  /** Stops something that is not an agent, such as a workflow's run. False when the name is no such thing. */
+  stopOther(name: string): Promise<boolean>;
+  transcriptOf(name: string): string;
+}
+
+export function teamTool<Input>(tool: Tool<Input, CallContext>): GatedTool {
+  return tool;
+}

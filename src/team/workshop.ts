@@ -1,0 +1,49 @@
+import type { CheckResult, LandingQueue, QueueOptions } from "../worktree/landing-queue.js";
+import type { Cleaned } from "../worktree/pool.js";
+import type { TeamBranch } from "../worktree/team-branch.js";
+import type { Begun, SavedWork } from "../worktree/worktree.js";
+
+export type { Begun };
+
+/** Where one agent works. */
+export interface Desk {
+  readonly path: string;
+  /** Starts afresh from the team's latest, with any earlier `work` on top. */
+  begin(work?: string): Promise<Begun>;
+  /** Undefined where there is no git, and changes take effect as they are made. */
+  save(key: string): Promise<SavedWork | undefined>;
+}
+
+/** What only a git repository offers. */
+export interface GitSite {
+  branch: TeamBranch;
+  openQueue(publish: QueueOptions["publish"]): LandingQueue;
+  /** Tries set-up and the check on the branch as it is. */
+  baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult>;
+}
+
+export interface Workshop {
+  readonly git?: GitSite;
+  desk(name: string): Promise<Desk>;
+  /** Whether a desk of this name was there before this session. */
+  has(name: string): boolean;
+  /** A folder that shows the team's latest, for those who only read. */
+  readingRoom(): Promise<string>;
+  /** Removes the named desks, or all, unless they hold unsaved work. */
+  clear(names?: string[]): Promise<Cleaned>;
+}
+
+export function taskKey(id: string): string {
+  return `task/${id}`;
+}
+
+/** `isolation: "none"`: everyone works in one folder. */
+export function sharedFolder(path: string): Workshop {
+  const desk: Desk = { path, begin: async () => ({ conflicts: [] }), save: async () => undefined };
+  return {
+    desk: async () => desk,
+    has: () => true,
+    readingRoom: async () => path,
+    clear: async () => ({ removed: [], kept: [] }),
+  };
+}

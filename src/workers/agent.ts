@@ -1,0 +1,100 @@
+import type { AgentKind, AgentState } from "../core/agent-info.js";
+import { newId } from "../core/ids.js";
+import type { Mail } from "../core/mail.js";
+import type { Input, TurnJob, TurnOutcome } from "../core/turn.js";
+import type { Duty } from "./duty.js";
+
+/** A reason for a turn of its own: a prompt, an assignment, a delegation. */
+export interface Order {
+  /** Runs inside the turn, so no other turn can use the workspace while it is made ready. */
+  open(signal: AbortSignal): Input[] | Promise<Input[]>;
+  settle(outcome: TurnOutcome): void;
+}
+
+export class Turn {
+  readonly id = newId("turn");
+  readonly #abort = new AbortController();
+  /** Results that other turns asked for, which this one may read all the same. */
+  readonly adopted = new Set<string>();
+  opening: Input[] = [];
+  slots = 0;
+  /** Waits in progress. The turn holds no slot while there is one. */
+  waits = 0;
+  /** Ends a `WaitAgent` call. */
+  endWait: ((why: WaitEnd) => void) | undefined;
+  ended: Promise<void> = Promise.resolve();
+
+  constructor(readonly order?: Order) {}
+
+  get signal(): AbortSignal {
+    return this.#abort.signal;
+  }
+
+  abort(): void {
+    this.#abort.abort();
+  }
+
+  mayRead(mail: Mail): boolean {
+    return mail.kind !== "result" || mail.turn === this.id || this.adopted.has(mail.id);
+  }
+}
+
+export type WaitEnd = "mail" | "timeout" | "stalled" | "interrupted";
+
+export interface AgentSpec {
+  name: string;
+  kind: AgentKind;
+  parent?: Agent;
+  duty: Duty;
+  restart?: TurnJob["restart"];
+}
+
+/** One agent's life cycle. Only the supervisor changes it. */
+export class Agent {
+  readonly name: string;
+  readonly kind: AgentKind;
+  readonly parent: Agent | undefined;
+  readonly duty: Duty;
+  readonly path: string;
+  readonly depth: number;
+  readonly children = new Set<Agent>();
+  readonly orders: Order[] = [];
+  /** How its next turn starts its history; cleared once a turn has written one. */
+  restart: TurnJob["restart"];
+  state: AgentState = "idle";
+  turn: Turn | undefined;
+  lastOutcome: TurnOutcome | undefined;
+  /** What its current work answers, and the turn that asked. */
+  asked = { text: "", turn: "" };
+  stopping: Promise<void> | undefined;
+
+  constructor({ name, kind, parent, duty, restart }: AgentSpec) {
+    this.name = name;
+    this.kind = kind;
+    this.parent = parent;
+    this.duty = duty;
+    this.restart = restart;
+    this.path = parent ? `${parent.path}/${name}` : "/root";
+    this.depth = parent ? parent.depth + 1 : 0;
+  }
+
+  /** A sub-agent that has answered. It takes no room, and a message runs it again. */
+  get finished(): boolean {
+    return this.kind === "subagent" && this.state === "idle" && this.lastOutcome !== undefined;
+  }
+
+  isAbove(other: Agent): boolean {
+    return [...other.ancestors()].includes(this);
+  }
+
+  *ancestors(): Generator<Agent> {
+    for (let above = this.parent; above; above = above.parent) yield above;
+  }
+
+  *descendants(): Generator<Agent> {
+    for (const child of this.children) {
+      yield child;
+      yield* child.descendants();
+    }
+  }
+}

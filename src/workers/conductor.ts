@@ -1,0 +1,119 @@
+import { type Message, type ModelResult, type ToolCall, textOf } from "../core/conversation.js";
+import type { Emit } from "../core/events.js";
+import { headline } from "../core/text.js";
+import { failure, resultOf, type ToolResult } from "../core/tool.js";
+import type { Clearance, TurnHost, TurnJob, TurnOutcome, TurnRunner } from "../core/turn.js";
+import { Budget } from "../model/budget.js";
+import { type ModelClient, overheadTokens } from "../model/client.js";
+import type { Agent, Turn } from "./agent.js";
+import { describeCall } from "./describe-call.js";
+import type { Gate } from "./gate.js";
+import type { Supervisor } from "./supervisor.js";
+
+export interface Stage {
+  supervisor: Supervisor;
+  gate: Gate;
+  client: ModelClient;
+  runner: TurnRunner;
+  emit: Emit;
+  runBudget(): Budget;
+  transcriptOf(name: string): string;
+  scratchOf(name: string): string;
+}
+
+/** The leader's side of one turn: it answers the loop's requests in the name of the agent whose turn it is. */
+export class Conductor implements TurnHost {
+  readonly #steps: Budget;
+  /** The names of the tools whose calls are out, by call id. */
+  readonly #calls = new Map<string, string>();
+
+  constructor(
+    private readonly stage: Stage,
+    private readonly agent: Agent,
+    private readonly turn: Turn,
+  ) {
+    this.#steps = new Budget("agent", { maxSteps: agent.duty.profile.maxSteps });
+  }
+
+  async perform(more: () => boolean): Promise<TurnOutcome> {
+    const runner = this.agent.duty.profile.runner ?? this.stage.runner;
+    for (;;) {
+      const outcome = await runner.run(await this.#job(), this, this.turn.signal);
+      // Mail accepted during the final reply gets another step.
+      if (outcome.kind !== "finished" || !more()) return outcome;
+    }
+  }
+
+  async takeInput(): ReturnType<TurnHost["takeInput"]> {
+    await this.stage.supervisor.outlastPause(this.turn);
+    this.agent.restart = undefined;
+    return this.stage.supervisor.takeInput(this.agent, this.turn);
+  }
+
+  async callModel(messages: Message[], purpose: "step" | "summary"): Promise<ModelResult> {
+    const { emit, client } = this.stage;
+    const { name: agent, duty } = this.agent;
+    const { model, system, tools, role } = duty.profile;
+    const { taskId } = duty;
+    const result = await client.call({
+      model,
+      system,
+      tools,
+      messages,
+      budgets: [this.stage.runBudget(), ...duty.budgets, this.#steps],
+      signal: this.turn.signal,
+      cacheKey: `${role}:${agent}`,
+      onText: (text) => purpose === "step" && emit({ type: "text_delta", agent, text }),
+      onSpend: (spend) => emit({ type: "model_called", agent, taskId, model: model.id, spend }),
+    });
+    const text = purpose === "step" && result.reply && textOf(result.reply.parts);
+    if (text) emit({ type: "agent_said", agent, text });
+    return result;
+  }
+
+  async callTool(call: ToolCall): Promise<ToolResult | Clearance> {
+    const summary = headline(describeCall(call.input));
+    this.#calls.set(call.id, call.name);
+    this.stage.emit({ type: "tool_started", agent: this.agent.name, callId: call.id, tool: call.name, summary });
+    const answer = await this.#answer(call).catch(failure);
+    if (!("cleared" in answer)) await this.reportTool(call.id, answer);
+    return answer;
+  }
+
+  async reportTool(callId: string, { text, failed = false }: ToolResult): Promise<void> {
+    const tool = this.#calls.get(callId) ?? "";
+    this.#calls.delete(callId);
+    this.stage.emit({ type: "tool_finished", agent: this.agent.name, callId, tool, failed, summary: headline(text, 200) });
+  }
+
+  async briefing(): Promise<string> {
+    return this.agent.duty.briefing();
+  }
+
+  async #answer(call: ToolCall): Promise<ToolResult | Clearance> {
+    const { agent: caller, turn } = this;
+    const root = await caller.duty.workplace();
+    const { tool, input } = await this.stage.gate.admit(caller, call, root);
+    if (turn.signal.aborted) return { text: "Interrupted: this call never started.", failed: true };
+    if (!("run" in tool)) return { cleared: true };
+    const scratch = this.stage.scratchOf(caller.name);
+    const { lifetime } = caller.duty;
+    const onDenial = (text: string): void => this.stage.emit({ type: "notice", level: "warning", text });
+    const context = { agent: caller.name, caller, root, scratch, signal: turn.signal, lifetime, onDenial };
+    return resultOf(() => tool.run(input, context));
+  }
+
+  async #job(): Promise<TurnJob> {
+    const { name, duty, restart } = this.agent;
+    const { model, system, tools } = duty.profile;
+    return {
+      agent: name,
+      transcript: this.stage.transcriptOf(name),
+      restart,
+      root: await duty.workplace(),
+      scratch: this.stage.scratchOf(name),
+      window: model.contextWindow - overheadTokens(system, tools),
+      parallelTools: ["Agent"],
+    };
+  }
+}
