@@ -62,6 +62,11 @@ export class Board {
     return this.#file.tasks;
   }
 
+  /** Brings `current` up to date with other processes' writes. */
+  refresh(): Promise<void> {
+    return this.#store.read(() => {});
+  }
+
   list(): Promise<Task[]> {
     return this.#store.read(({ tasks }) => tasks.all());
   }

@@ -30,6 +30,7 @@ export type ErrorCode =
   | "plan_mode"
   | "vetoed"
   | "work_refused"
+  | "turn_failed"
   | "tool_unknown"
   | "tool_failed"
   | "path_outside"

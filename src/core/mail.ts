@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { CrewboardError } from "./errors.js";
+import { LIMITS } from "./limits.js";
 import { element } from "./text.js";
 
 const envelope = { id: z.string(), from: z.string(), to: z.string(), text: z.string() };
@@ -30,6 +32,12 @@ export type Mail =
   | StoredMail
   | (Envelope & { kind: "request"; about: string; requestId: string })
   | (Envelope & { kind: "notice"; about: string; wake: boolean });
+
+export function checkMessageSize(text: string): void {
+  if (text.length <= LIMITS.messageBytes && new TextEncoder().encode(text).length <= LIMITS.messageBytes) return;
+  const most = `A message holds at most ${LIMITS.messageBytes / 1024} KB.`;
+  throw new CrewboardError("limit_exceeded", `${most} Put the text in a file and send its path.`);
+}
 
 export function wakes(mail: Mail): boolean {
   return "wake" in mail ? mail.wake : true;

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Command } from "./commands.js";
 
 /** Something that an agent cannot go on without. */
 export const Request = z.object({
@@ -22,3 +23,7 @@ export const Decision = z.object({
   feedback: z.string().optional(),
 });
 export type Decision = z.infer<typeof Decision>;
+
+export function decisionOf(command: Extract<Command, { id: string }>): Decision {
+  return { approve: command.type !== "reject", feedback: command.type === "answer" ? command.text : command.feedback };
+}

@@ -50,22 +50,22 @@ export class Budget {
   /** For a timer set by `timeLeftMs`. Timers fire a little early, and no call may start in the gap. */
   expire(): ModelFault {
     this.#deadline = 0;
-    return this.#fault("maxTimeMs");
+    return this.fault("maxTimeMs");
   }
 
   /** The output tokens that a call may have now, "wait" when that depends on calls in flight, or the limit it meets. */
   offer(demand: Demand): number | "wait" | ModelFault {
     const { maxCost = Infinity, maxTokens = Infinity, maxSteps = Infinity } = this.limits;
-    if (this.timeLeftMs <= 0) return this.#fault("maxTimeMs");
-    if (demand.isStep && this.#steps >= maxSteps) return this.#fault("maxSteps");
+    if (this.timeLeftMs <= 0) return this.fault("maxTimeMs");
+    if (demand.isStep && this.#steps >= maxSteps) return this.fault("maxSteps");
 
     const tokensLeft = maxTokens - tokensOf(this.spent) - demand.inputTokens;
     const costLeft = maxCost - this.spent.cost - demand.inputCost;
     // A hundredth of a small limit still counts as useful, or such a limit would admit nothing.
     const least = (whole: number): number => Math.max(1, Math.min(demand.outputTokens, USEFUL_OUTPUT, whole / 100));
     const alone = this.#held.calls === 0;
-    if (tokensLeft < least(maxTokens)) return alone ? this.#fault("maxTokens") : "wait";
-    if (outputFor(costLeft, demand) < least(outputFor(maxCost, demand))) return alone ? this.#fault("maxCost") : "wait";
+    if (tokensLeft < least(maxTokens)) return alone ? this.fault("maxTokens") : "wait";
+    if (outputFor(costLeft, demand) < least(outputFor(maxCost, demand))) return alone ? this.fault("maxCost") : "wait";
 
     const free = Math.min(tokensLeft - this.#held.tokens, outputFor(costLeft - this.#held.cost, demand));
     if (alone) return Math.max(1, Math.floor(Math.min(demand.outputTokens, free)));
@@ -105,7 +105,7 @@ export class Budget {
     });
   }
 
-  #fault(limit: keyof BudgetLimits): ModelFault {
+  fault(limit: keyof BudgetLimits): ModelFault {
     const value = this.limits[limit] ?? 0;
     const noRoom = "leaves no room for another model call";
     const cause = {

@@ -46,7 +46,9 @@ export class Assignment {
 
   /** Whether somebody else has ended the claim: by a cancel, a reassignment or a new blocker. */
   get fenced(): boolean {
-    return !this.#settling && !this.over.aborted && this.team.board.current.get(this.task.id)?.token !== this.claim.token;
+    return (
+      !this.#settling && !this.over.aborted && this.team.board.current.get(this.task.id)?.token !== this.claim.token
+    );
   }
 
   /** Limits count per invocation. */

@@ -41,6 +41,8 @@ export interface Pulse {
   windDown(ending: Ending): void;
   /** Counts a spawn, message or retry by a model, and throws once they go round in circles. */
   countHandoff(): void;
+  /** A completed task, or a word from a person, shows that they do not. */
+  noteProgress(): void;
 }
 
 /** The collaborators that the parts of one team share. */

@@ -13,6 +13,7 @@ export class Crew {
   readonly #dispatcher: Dispatcher;
   #lander: Lander | undefined;
   #prepared: Promise<void> | undefined;
+  #woundDown = false;
 
   constructor(
     private readonly team: TeamContext,
@@ -23,8 +24,33 @@ export class Crew {
     team.board.onChange((changes) => this.#react(changes));
   }
 
-  get working(): boolean {
-    return this.#dispatcher.enabled;
+  get formed(): boolean {
+    return this.#dispatcher.enabled || this.staff.teammates.length > 0;
+  }
+
+  /** Starts working the board in the middle of a conversation. */
+  async form(): Promise<void> {
+    if (this.#woundDown) return;
+    await this.prepare(0);
+    if (this.#prepared && !this.#woundDown) this.start();
+  }
+
+  /** Takes up whatever is open, the tasks of interrupted teammates too. */
+  async resume(): Promise<void> {
+    if ([...this.team.board.current.all()].some(isOpen)) await this.form();
+    for (const teammate of this.staff.teammates) if (!teammate.agent.turn) teammate.carryOn();
+  }
+
+  disband(): void {
+    this.#dispatcher.enabled = false;
+  }
+
+  /** With no task left to do, nothing is gained by keeping worktrees warm. */
+  async tidyUp(): Promise<void> {
+    if ([...this.team.board.current.all()].some(isOpen)) return;
+    for (const { path, reason } of (await this.team.workshop.clear()).kept) {
+      this.team.emit({ type: "notice", level: "info", text: `The worktree ${path} stays: ${reason}.` });
+    }
   }
 
   poke(): void {
@@ -41,7 +67,7 @@ export class Crew {
   }
 
   start(): void {
-    if (this.working) return;
+    if (this.#dispatcher.enabled) return;
     this.#dispatcher.enabled = true;
     for (const teammate of this.staff.teammates) if (!teammate.agent.turn) teammate.carryOn();
     for (const task of this.team.board.current.withStatus("landing")) this.#land(task);
@@ -50,12 +76,14 @@ export class Crew {
 
   /** Starts no more tasks. What has been handed in still lands. */
   windDown(): void {
-    this.#dispatcher.enabled = false;
+    this.#woundDown = true;
+    this.disband();
   }
 
   async stop(): Promise<void> {
     const lander = this.#lander;
-    this.windDown();
+    this.disband();
+    this.#woundDown = false;
     this.#lander = undefined;
     this.#prepared = undefined;
     await lander?.close();
@@ -85,6 +113,7 @@ export class Crew {
       if (after.status === "landing") this.#land(after);
       if (before?.status === after.status) continue;
       if (!isOpen(after)) this.staff.closeBudget(after.id);
+      if (after.status === "completed") this.team.pulse.noteProgress();
       if (before) this.lead.hear(after);
     }
     for (const teammate of this.staff.teammates) teammate.noticeFence();

@@ -84,7 +84,9 @@ export class Delegate implements Duty {
 
   briefing(): string {
     const mode = this.planning ? [element("mode", {}, "You are in plan mode, and can only read.")] : [];
-    return [identityOf(this.agent), element("job", { from: this.job.parent.name }, this.job.prompt), ...mode].join("\n");
+    return [identityOf(this.agent), element("job", { from: this.job.parent.name }, this.job.prompt), ...mode].join(
+      "\n",
+    );
   }
 
   /** Gives it a turn on `text`, which at the start is its job. */
@@ -116,13 +118,20 @@ export class Delegate implements Duty {
     this.#working.abort();
     this.#working = new AbortController();
     const kept = await this.#loan?.leave(this, { keep: this.profile.writes });
-    if (kept) this.team.emit({ type: "notice", level: "info", text: `The work of ${this.agent.name} is kept at ${kept}.` });
+    if (kept)
+      this.team.emit({ type: "notice", level: "info", text: `The work of ${this.agent.name} is kept at ${kept}.` });
     return kept;
   }
 }
 
 /** A delegate that can write must not do so in the lead's view of the branch. */
-export function loanFor(team: TeamContext, name: string, parent: Agent, profile: Profile, asked: boolean): Loan | undefined {
+export function loanFor(
+  team: TeamContext,
+  name: string,
+  parent: Agent,
+  profile: Profile,
+  asked: boolean,
+): Loan | undefined {
   const needed = asked || (parent.kind === "lead" && profile.writes);
   if (needed && team.workshop.git) return new Loan(team.workshop, name);
   if (!asked) return undefined;
@@ -130,9 +139,19 @@ export function loanFor(team: TeamContext, name: string, parent: Agent, profile:
 }
 
 /** Mails a result to the agent that asked or, if that one has gone, to the lead. */
-export function sendResult(team: TeamContext, parent: Agent, result: Omit<Result, "id" | "kind" | "to">): Promise<void> {
+export function sendResult(
+  team: TeamContext,
+  parent: Agent,
+  result: Omit<Result, "id" | "kind" | "to">,
+): Promise<void> {
   const to = parent.stopping || parent.finished ? LEAD : parent.name;
-  return team.mailboxes.send({ ...result, id: newId("result"), kind: "result", to, answers: headline(result.answers, 200) });
+  return team.mailboxes.send({
+    ...result,
+    id: newId("result"),
+    kind: "result",
+    to,
+    answers: headline(result.answers, 200),
+  });
 }
 
 export function textOf({ text, kept }: Answer): string {

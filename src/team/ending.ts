@@ -16,7 +16,10 @@ export function endingAtRest({ board, requests }: Pick<TeamContext, "board" | "r
   if (untaken.length > 0) return stopped(`Nobody on the team can take ${listOf(untaken)}.`);
 
   const [failed, blocked] = [tasks.count("failed"), tasks.count("pending")];
-  const counts = [failed > 0 && `${countOf(failed, "task")} failed`, blocked > 0 && `${countOf(blocked, "task")} blocked`];
+  const counts = [
+    failed > 0 && `${countOf(failed, "task")} failed`,
+    blocked > 0 && `${countOf(blocked, "task")} blocked`,
+  ];
   if (failed + blocked > 0) return { outcome: "failed", reason: `${counts.filter(Boolean).join(", ")}.` };
   return trouble ? { outcome: "failed", reason: `The lead did not finish: ${trouble}` } : { outcome: "done" };
 }

@@ -25,7 +25,9 @@ export interface Errand {
   onStart?(name: string): void;
 }
 
-export type ErrandResult = ({ value: unknown } | { failure: string; interrupted: boolean }) & { kept?: string | undefined };
+export type ErrandResult = ({ value: unknown } | { failure: string; interrupted: boolean }) & {
+  kept?: string | undefined;
+};
 
 /** Runs one supervised agent for code rather than for another agent: a workflow's call, or a review. */
 export async function runErrand(team: TeamContext, errand: Errand): Promise<ErrandResult> {
@@ -33,13 +35,25 @@ export async function runErrand(team: TeamContext, errand: Errand): Promise<Erra
   const { label, prompt, role, model, schema, isolated = false, budgets, signal } = errand;
   const given: { value: unknown }[] = [];
   const base = await profiles.make({ kind: "worker", role, model, readOnly: !isolated });
-  const profile = schema ? { ...base, tools: [...base.tools, answerTool(schema, (value) => given.push({ value }))] } : base;
+  const profile = schema
+    ? { ...base, tools: [...base.tools, answerTool(schema, (value) => given.push({ value }))] }
+    : base;
   if (signal.aborted) return { failure: "It was stopped.", interrupted: true };
 
   const name = newId("worker");
   const parent = supervisor.get(LEAD);
   const loan = errand.loan ?? loanFor(team, name, parent, profile, isolated);
-  const worker = new Delegate(team, { kind: "worker", name, parent, profile, label, prompt, awaited: true, loan, budgets });
+  const worker = new Delegate(team, {
+    kind: "worker",
+    name,
+    parent,
+    profile,
+    label,
+    prompt,
+    awaited: true,
+    loan,
+    budgets,
+  });
   const stop = (): Promise<void> => supervisor.stop(worker.agent);
   signal.addEventListener("abort", stop);
   try {
@@ -51,7 +65,9 @@ export async function runErrand(team: TeamContext, errand: Errand): Promise<Erra
     const { status, text, kept } = answer;
     if (status !== "completed") return { failure: text, interrupted: status === "interrupted", kept };
     if (!schema) return { value: text, kept };
-    return given[0] ? { ...given[0], kept } : { failure: "It gave no answer that fits the schema.", interrupted: false, kept };
+    return given[0]
+      ? { ...given[0], kept }
+      : { failure: "It gave no answer that fits the schema.", interrupted: false, kept };
   } finally {
     signal.removeEventListener("abort", stop);
     await stop();
@@ -63,7 +79,8 @@ function answerTool(schema: z.ZodType, onValue: (value: unknown) => void): Tool 
   const wrapped = !(schema instanceof z.ZodObject);
   return defineTool<unknown>({
     name: ANSWER_TOOL,
-    description: "Gives your answer and ends your turn. Call it once, when your work is done; a plain reply is not read.",
+    description:
+      "Gives your answer and ends your turn. Call it once, when your work is done; a plain reply is not read.",
     input: wrapped ? z.object({ value: schema }) : schema,
     readOnly: true,
     run(input) {

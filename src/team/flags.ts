@@ -3,7 +3,8 @@ import { listOf } from "../core/text.js";
 import type { ChangedFile } from "../worktree/team-branch.js";
 
 const TEST_FILE = /(^|\/)(tests?|specs?|__tests__)\/|[._-](test|spec)s?\.\w+$|(^|\/)test_[^/]+$|Tests?\.\w+$/;
-const TEST_CONFIG = /^((vitest|jest|playwright|karma|cypress)\.conf(ig)?\.\w+|\.mocharc.*|conftest\.py|crewboard\.json)$/;
+const TEST_CONFIG =
+  /^((vitest|jest|playwright|karma|cypress)\.conf(ig)?\.\w+|\.mocharc.*|conftest\.py|crewboard\.json)$/;
 
 /** The files that say what each program in a check does. */
 const SCRIPTS: [RegExp, string[]][] = [
@@ -25,6 +26,13 @@ export function flagsOf(changes: ChangedFile[], check: string | undefined): stri
   const deleted = changes.filter(({ path, status }) => status === "deleted" && TEST_FILE.test(path));
   const edited = check ? changes.filter(({ path }) => steersCheck(path)) : [];
   const flag = (what: string, files: ChangedFile[]): string[] =>
-    files.length > 0 ? [`${what}: ${listOf(files.map(({ path }) => path), 5)}`] : [];
+    files.length > 0
+      ? [
+          `${what}: ${listOf(
+            files.map(({ path }) => path),
+            5,
+          )}`,
+        ]
+      : [];
   return [...flag("deleted tests", deleted), ...flag("edited what the check runs", edited)];
 }

@@ -19,6 +19,7 @@ export interface GitWorkshopOptions {
   setup?: string;
   check?: string;
   checkTimeout: number;
+  checksAtOnce: number;
   runner: CommandRunner;
   emit: Emit;
   scratchOf(name: string): string;
@@ -73,10 +74,10 @@ export class GitWorkshop implements Workshop, GitSite {
   }
 
   openQueue(publish: QueueOptions["publish"]): LandingQueue {
-    const { check } = this.options;
+    const { check, checksAtOnce: width } = this.options;
     const runCheck: QueueOptions["check"] = (path, taskIds, signal) =>
       this.#run(check ?? "", path, { kind: taskIds.length > 0 ? "check" : "baseline", taskIds }, signal);
-    return new LandingQueue(this.branch, this.#pool, { check: check ? runCheck : undefined, publish });
+    return new LandingQueue(this.branch, this.#pool, { check: check ? runCheck : undefined, publish, width });
   }
 
   async baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult> {

@@ -49,7 +49,8 @@ export class Hooks {
     const input: HookInput = { hook_event_name: name, team_name: this.options.team, ...fields };
     for (const hook of this.options.hooks[name] ?? []) {
       try {
-        const veto = typeof hook === "string" ? await this.#run(hook, input, signal) : (await hook(input, signal))?.veto;
+        const veto =
+          typeof hook === "string" ? await this.#run(hook, input, signal) : (await hook(input, signal))?.veto;
         if (veto !== undefined) return veto.trim() || `The ${name} hook gave no reason.`;
       } catch (error) {
         const text = `The ${name} hook failed: ${messageOf(error)}`;

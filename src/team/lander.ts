@@ -4,14 +4,16 @@ import type { Setback, Task } from "../core/task.js";
 import { headline, listOf } from "../core/text.js";
 import type { Landing, LandingQueue } from "../worktree/landing-queue.js";
 import { BOARD_TRAILER, TASK_TRAILER } from "../worktree/trailers.js";
-import type { TeamContext } from "./context.js";
+import type { Policy, TeamContext } from "./context.js";
 import { flagsOf } from "./flags.js";
 import { type GitSite, taskKey } from "./workshop.js";
 
 /** An objection sends the work back. `interrupted` leaves it in the queue for the next run. */
 export type Review = (task: Task, signal: AbortSignal) => Promise<Setback | "passed" | "interrupted">;
 
-type Needs = Pick<TeamContext, "board" | "roster" | "policy" | "emit">;
+type Needs = Pick<TeamContext, "board" | "roster" | "emit"> & {
+  policy: Pick<Policy, "attempts" | "baseline" | "check">;
+};
 
 /** Takes tasks from `landing` to `completed`, or back to their authors. */
 export class Lander {
@@ -118,7 +120,10 @@ export class Lander {
     const result = await this.#queue.catchUp(head, this.#closing.signal);
     if (this.#closing.signal.aborted || result.kind === "current") return false;
     if (result.kind === "conflict" || result.kind === "red") {
-      const cause = result.kind === "red" ? `together they fail the check:\n${result.output}\n` : `they conflict in ${listOf(result.files)}. `;
+      const cause =
+        result.kind === "red"
+          ? `together they fail the check:\n${result.output}\n`
+          : `they conflict in ${listOf(result.files)}. `;
       const text = `Your later commits on ${headName} are not on ${name}: ${cause}Merge the two yourself, or use a new --team.`;
       this.team.emit({ type: "notice", level: "warning", text });
       return false;

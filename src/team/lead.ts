@@ -51,7 +51,9 @@ export class Lead implements Duty {
       ...(this.#goal ? [element("goal", {}, this.#goal)] : []),
       rosterOf(supervisor.agents),
       element("board", {}, boardTally(board.current)),
-      ...waiting.map(({ id, kind, agent, text }) => element("request", { type: kind, from: agent, request_id: id }, text)),
+      ...waiting.map(({ id, kind, agent, text }) =>
+        element("request", { type: kind, from: agent, request_id: id }, text),
+      ),
     ].join("\n");
   }
 
@@ -95,7 +97,8 @@ export class Lead implements Duty {
     const ending = endingOf(outcome);
     this.trouble = setbackOf(outcome)?.detail;
     if (ending) return this.team.pulse.windDown(ending);
-    if (this.trouble) this.team.emit({ type: "notice", level: "error", text: `The lead's turn failed: ${this.trouble}` });
+    if (this.trouble)
+      this.team.emit({ type: "notice", level: "error", text: `The lead's turn failed: ${this.trouble}` });
     this.team.requests.chase(LEAD);
   }
 
@@ -106,7 +109,10 @@ export class Lead implements Duty {
   #identity(): string {
     const { policy, board } = this.team;
     const check = policy.check ? `Work lands when this passes: ${policy.check}` : "Work lands unchecked.";
-    return identityOf(this.agent, `Up to ${policy.teammates} teammates are hired for you. The board has ${boardTally(board.current)}. ${check}`);
+    return identityOf(
+      this.agent,
+      `Up to ${policy.teammates} teammates are hired for you. The board has ${boardTally(board.current)}. ${check}`,
+    );
   }
 
   #fromUser(text: string): string {

@@ -13,7 +13,8 @@ export function endingOf(outcome: TurnOutcome): Ending | undefined {
 
 /** What went wrong in a turn, if anything did. */
 export function setbackOf(outcome: TurnOutcome): Setback | undefined {
-  if (outcome.kind === "failed") return { kind: outcome.cause === "looping" ? "stalled" : "error", detail: outcome.message };
+  if (outcome.kind === "failed")
+    return { kind: outcome.cause === "looping" ? "stalled" : "error", detail: outcome.message };
   if (outcome.kind !== "fault") return undefined;
   return { kind: outcome.fault.kind === "limit" ? "limit" : "error", detail: outcome.fault.message };
 }

@@ -18,5 +18,9 @@ export async function sendNote({ supervisor, mailboxes, emit }: TeamContext, not
 /** A sub-agent acts with its parent's authority, so only its own family may set it to work. */
 function mayReach(sender: Agent, recipient: Agent): boolean {
   if (recipient.kind !== "subagent") return recipient.kind !== "worker";
-  return sender.isAbove(recipient) || recipient.isAbove(sender) || sender.parent === recipient.parent && sender.kind === "subagent";
+  return (
+    sender.isAbove(recipient) ||
+    recipient.isAbove(sender) ||
+    (sender.parent === recipient.parent && sender.kind === "subagent")
+  );
 }

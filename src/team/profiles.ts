@@ -62,10 +62,23 @@ export class Profiles {
     const role = valid.find((candidate) => candidate.name === name);
     if (role) return role;
     const problem = name === undefined ? "Say which type of agent" : `There is no type of agent named "${name}"`;
-    throw new CrewboardError("agent_type_invalid", `${problem}. Valid: ${listOf(valid.map((each) => each.name), 100)}.`);
+    throw new CrewboardError(
+      "agent_type_invalid",
+      `${problem}. Valid: ${listOf(
+        valid.map((each) => each.name),
+        100,
+      )}.`,
+    );
   }
 
-  async make({ kind, role: name, model, parent, within, readOnly = kind === "lead" }: ProfileRequest): Promise<Profile> {
+  async make({
+    kind,
+    role: name,
+    model,
+    parent,
+    within,
+    readOnly = kind === "lead",
+  }: ProfileRequest): Promise<Profile> {
     const role = kind === "lead" ? LEAD_ROLE : this.role(name);
     const { work, delegation, protocol } = this.options.toolbox();
     const chosen = [

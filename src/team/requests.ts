@@ -57,8 +57,8 @@ export class Requests {
     const open: Open = { request, closed: new AbortController(), reminded: false };
     const decided = new Promise<Decision>((settle) => (open.settle = settle));
     const onAbort = (): void => {
-      if (!stands || !this.team.supervisor.suspended) return this.#close(open, WITHDRAWN);
-      open.settle?.(LEFT_STANDING);
+      if (stands && this.team.supervisor.suspended) open.settle?.(LEFT_STANDING);
+      else this.#close(open, WITHDRAWN);
       open.settle = undefined;
     };
     this.#publish(open);
@@ -134,7 +134,9 @@ export class Requests {
     const asked = (async () => Verdict.parse(await approver(request, closed.signal)))().catch(
       (error): Decision => ({ approve: false, feedback: `The approver failed: ${messageOf(error)}` }),
     );
-    const overtaken = new Promise<undefined>((resolve) => closed.signal.addEventListener("abort", () => resolve(undefined)));
+    const overtaken = new Promise<undefined>((resolve) =>
+      closed.signal.addEventListener("abort", () => resolve(undefined)),
+    );
     const decision = await Promise.race([asked, overtaken]);
     if (closed.signal.aborted) return;
     if (decision) await this.decide(request.id, USER, decision);
@@ -173,7 +175,8 @@ export function unknownRequest(id: string, open: Request[], decider: string): Cr
 export function describeDecision(kind: Request["kind"], decision: Decision): string {
   const { approve, feedback = "" } = decision;
   if (decision === LEFT_STANDING || decision === WITHDRAWN) return feedback;
-  if (kind === "question") return `${approve ? "The user answers:" : "The user declined to answer."} ${feedback}`.trim();
+  if (kind === "question")
+    return `${approve ? "The user answers:" : "The user declined to answer."} ${feedback}`.trim();
   const verdict = approve
     ? "Your plan is approved, for this task. Carry it out."
     : "Your plan is rejected, and you are still in plan mode. Revise it and call ExitPlanMode again.";

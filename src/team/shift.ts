@@ -18,9 +18,11 @@ export interface ShiftParts {
 
 /** A stretch of work, from a run's start or a prompt until the team is stopped. It knows when nothing can move. */
 export class Shift implements Pulse {
-  budget: Budget;
+  #budget: Budget;
   readonly #work = new Set<Promise<unknown>>();
   #on = false;
+  #closed = false;
+  #starting: Promise<void> | undefined;
   #handoffs = 0;
   #verdict: Ending | undefined;
   #ending: Promise<void> | undefined;
@@ -30,10 +32,27 @@ export class Shift implements Pulse {
   #look: NodeJS.Immediate | undefined;
 
   constructor(
-    private readonly limits: BudgetLimits,
+    private readonly limits: () => BudgetLimits,
     private readonly parts: () => ShiftParts,
   ) {
-    this.budget = new Budget("run", limits);
+    this.#budget = new Budget("run", limits());
+  }
+
+  get budget(): Budget {
+    // A model with no known price may have joined since, and brought a token cap with it.
+    this.#budget.limits.maxTokens ??= this.limits().maxTokens;
+    return this.#budget;
+  }
+
+  /** Sets a stopped team going again for a person's word. While a run is starting, the word waits for it. */
+  async admit(first?: () => void): Promise<void> {
+    while (this.#starting ?? this.#ending) await (this.#starting ?? this.#ending);
+    if (!this.#closed) this.begin(first);
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    return this.halt({ outcome: "interrupted" });
   }
 
   /** Resolves once the last shift is wholly over, so that another can begin. */
@@ -44,7 +63,8 @@ export class Shift implements Pulse {
   /** `first` gives orders that come before any waiting mail. */
   begin(first?: () => void): void {
     this.noteProgress();
-    if (!this.#on && Number.isFinite(this.budget.timeLeftMs)) {
+    clearTimeout(this.#timeLimit);
+    if (Number.isFinite(this.budget.timeLeftMs)) {
       const timeUp = (): void => void this.halt({ outcome: "stopped", reason: this.budget.fault("maxTimeMs").message });
       this.#timeLimit = setTimeout(timeUp, Math.max(0, Math.min(this.budget.timeLeftMs, LONGEST_TIMER_MS)));
     }
@@ -55,15 +75,16 @@ export class Shift implements Pulse {
 
   /** Gives the run a budget of its own and waits for its ending, which comes only after `start` has settled. */
   run(start: () => Promise<void>): Promise<Ending> {
-    this.budget = new Budget("run", this.limits);
+    this.#budget = new Budget("run", this.limits());
     return new Promise((resolve, reject) => {
       this.#onEnd = resolve;
-      this.track(
-        start().catch((error) => {
+      this.#starting = start()
+        .catch((error) => {
           this.#onEnd = () => reject(error);
           void this.halt({ outcome: "stopped" });
-        }),
-      );
+        })
+        .finally(() => (this.#starting = undefined));
+      this.track(this.#starting);
     });
   }
 
@@ -83,7 +104,7 @@ export class Shift implements Pulse {
 
   /** The runtime itself cannot go on: a full disk, a damaged board, a failure of git. */
   fail(error: unknown): void {
-    if (!this.stopping) void this.halt({ outcome: "stopped", reason: messageOf(error) });
+    if (!this.stopping && !this.#closed) void this.halt({ outcome: "stopped", reason: messageOf(error) });
   }
 
   beat(): void {
@@ -93,12 +114,12 @@ export class Shift implements Pulse {
   }
 
   windDown(ending: Ending): void {
+    if (this.stopping) return;
     this.#verdict ??= ending;
     this.parts().crew.windDown();
     this.#lookSoon();
   }
 
-  /** A completed task, or a word from a person, shows that the models are not going round in circles. */
   noteProgress(): void {
     this.#handoffs = 0;
   }
@@ -139,7 +160,10 @@ export class Shift implements Pulse {
   #lookSoon(): void {
     if (!this.#on) return;
     this.#look ??= setImmediate(async () => {
-      if (this.#atRest) await this.parts().catchUp().catch((error) => this.fail(error));
+      if (this.#atRest)
+        await this.parts()
+          .catchUp()
+          .catch((error) => this.fail(error));
       this.#look = undefined;
       if (this.#atRest) this.#rest();
     });

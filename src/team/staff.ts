@@ -47,12 +47,17 @@ export class Staff {
     const { roster, supervisor, profiles } = this.team;
     const mustPlan = plans || (profiles.role(recruit.role).plans ?? false);
     const member: Member = { ...recruit, hired, plans: mustPlan, approvals: [], left: false };
-    const teammate = new Teammate(this.team, member, await this.#profilesOf(member), { lead: this.lead, returning: false });
+    const teammate = new Teammate(this.team, member, await this.#profilesOf(member), {
+      lead: this.lead,
+      returning: false,
+    });
     roster.members.set(member.name, member);
     const saved = roster.save();
     if (member.brief) {
       const greeting = `${identityOf(teammate.agent)}\n${element("message", { from: LEAD }, member.brief)}`;
-      const mode = teammate.planning ? `\n${element("mode", {}, "You are in plan mode until a plan is approved.")}` : "";
+      const mode = teammate.planning
+        ? `\n${element("mode", {}, "You are in plan mode until a plan is approved.")}`
+        : "";
       void supervisor.order(teammate.agent, () => [{ text: greeting + mode }]);
     }
     await saved.catch(async (error) => {

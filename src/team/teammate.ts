@@ -102,7 +102,8 @@ export class Teammate implements Duty {
     if (recovered && this.team.workshop.has(name) && this.team.deliveredTo(name).has(assignment.inputId)) {
       assignment.begun = { conflicts: [] };
     }
-    const stillOpen = (id: string | undefined): boolean => !!id && this.team.board.current.get(id)?.status !== "completed";
+    const stillOpen = (id: string | undefined): boolean =>
+      !!id && this.team.board.current.get(id)?.status !== "completed";
     this.member.approvals = approvals.filter(({ taskId }) => stillOpen(taskId));
   }
 
@@ -214,7 +215,9 @@ export class Teammate implements Duty {
       await assignment.abandon();
       const task = board.current.get(id);
       const standing = `${task?.status}${task?.owner && task.owner !== name ? ` and belongs to ${task.owner}` : ""}`;
-      mailboxes.post(notice(name, "task_withdrawn", `Task ${id} is no longer yours: it is ${standing}. Your work is saved.`));
+      mailboxes.post(
+        notice(name, "task_withdrawn", `Task ${id} is no longer yours: it is ${standing}. Your work is saved.`),
+      );
     } finally {
       this.#assignment = undefined;
       this.#handingOver = false;

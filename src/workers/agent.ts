@@ -1,4 +1,4 @@
-import type { AgentKind, AgentState } from "../core/agent-info.js";
+import type { AgentInfo, AgentKind, AgentState } from "../core/agent-info.js";
 import { newId } from "../core/ids.js";
 import type { Mail } from "../core/mail.js";
 import type { Input, TurnJob, TurnOutcome } from "../core/turn.js";
@@ -81,6 +81,11 @@ export class Agent {
   /** A sub-agent that has answered. It takes no room, and a message runs it again. */
   get finished(): boolean {
     return this.kind === "subagent" && this.state === "idle" && this.lastOutcome !== undefined;
+  }
+
+  get info(): AgentInfo {
+    const { name, path, kind, state, duty } = this;
+    return { name, path, kind, state, role: duty.profile.role, model: duty.profile.model.id, taskId: duty.taskId };
   }
 
   isAbove(other: Agent): boolean {

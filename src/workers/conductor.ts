@@ -83,7 +83,14 @@ export class Conductor implements TurnHost {
   async reportTool(callId: string, { text, failed = false }: ToolResult): Promise<void> {
     const tool = this.#calls.get(callId) ?? "";
     this.#calls.delete(callId);
-    this.stage.emit({ type: "tool_finished", agent: this.agent.name, callId, tool, failed, summary: headline(text, 200) });
+    this.stage.emit({
+      type: "tool_finished",
+      agent: this.agent.name,
+      callId,
+      tool,
+      failed,
+      summary: headline(text, 200),
+    });
   }
 
   async briefing(): Promise<string> {

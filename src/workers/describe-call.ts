@@ -1,4 +1,14 @@
-const TELLING_FIELDS = ["command", "file_path", "pattern", "taskId", "subject", "to", "name", "description", "question"];
+const TELLING_FIELDS = [
+  "command",
+  "file_path",
+  "pattern",
+  "taskId",
+  "subject",
+  "to",
+  "name",
+  "description",
+  "question",
+];
 
 /** The argument that tells a person most about a call, whole. */
 export function describeCall(input: unknown): string {

@@ -23,7 +23,10 @@ export class Gate {
     const { tools } = agent.duty.profile;
     const tool = tools.find(({ name }) => name === call.name);
     if (!tool) {
-      const valid = listOf(tools.map(({ name }) => name), 100);
+      const valid = listOf(
+        tools.map(({ name }) => name),
+        100,
+      );
       throw new CrewboardError("tool_unknown", `You have no tool named "${call.name}". Valid: ${valid}.`);
     }
     const input = parse(tool.input, call.input, `Bad arguments for ${tool.name}`);
@@ -49,7 +52,9 @@ export class Gate {
     if (!decision) {
       const rule = suggestRule(tool.name, input);
       this.options.onUnattended(agent, rule);
-      throw denied(`This call needs permission and nobody is there to give it (the rule ${rule} would). Go on without it.`);
+      throw denied(
+        `This call needs permission and nobody is there to give it (the rule ${rule} would). Go on without it.`,
+      );
     }
     if (!decision.approve) throw denied(`Permission was refused. ${decision.feedback ?? "Find another way."}`);
   }

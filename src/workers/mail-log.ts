@@ -1,7 +1,6 @@
 import { CrewboardError } from "../core/errors.js";
 import { LEAD, newId } from "../core/ids.js";
-import { LIMITS } from "../core/limits.js";
-import { type Letter, StoredMail } from "../core/mail.js";
+import { checkMessageSize, type Letter, StoredMail } from "../core/mail.js";
 import { listOf } from "../core/text.js";
 import { AppendLog, type LogCursor, readLog } from "../system/append-log.js";
 import { watchFile } from "../system/watch.js";
@@ -59,15 +58,13 @@ export interface Note {
 
 /** One letter for each recipient. `reachable` are all who may be named, and `team` those whom `*` means. */
 export function address({ from, to, text, wake = true }: Note, reachable: string[], team: string[]): Letter[] {
-  if (Buffer.byteLength(text) > LIMITS.messageBytes) {
-    throw new CrewboardError(
-      "limit_exceeded",
-      `A message holds at most ${LIMITS.messageBytes / 1024} KB. Put the text in a file and send its path.`,
-    );
-  }
+  checkMessageSize(text);
   const others = (names: string[]): string[] => [...new Set([LEAD, ...names])].filter((name) => name !== from);
   if (to !== "*" && !others(reachable).includes(to)) {
-    throw new CrewboardError("agent_unknown", `Nobody named "${to}" can get mail. Valid: ${listOf(others(reachable))}.`);
+    throw new CrewboardError(
+      "agent_unknown",
+      `Nobody named "${to}" can get mail. Valid: ${listOf(others(reachable))}.`,
+    );
   }
   const recipients = to === "*" ? others(team) : [to];
   return recipients.map((name) => ({ id: newId("mail"), kind: "message", from, to: name, text, wake }));

@@ -234,7 +234,8 @@ export class Supervisor {
     turn.opening = (await turn.order?.open(turn.signal)) ?? [];
     if (turn.signal.aborted) return INTERRUPTED;
     const more = (): boolean =>
-      !turn.signal.aborted && this.options.mailboxes.unread(agent.name).some((mail) => wakes(mail) && turn.mayRead(mail));
+      !turn.signal.aborted &&
+      this.options.mailboxes.unread(agent.name).some((mail) => wakes(mail) && turn.mayRead(mail));
     return this.options.perform(agent, turn, more);
   }
 

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
-import { availableParallelism, homedir } from "node:os";
-import { isAbsolute, join, resolve } from "node:path";
+import { availableParallelism } from "node:os";
+import { join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { messageOf } from "../core/errors.js";
+import { stateHome } from "../system/state-home.js";
 import { writeFailed } from "../system/write-failed.js";
 import { Git } from "./git.js";
 import { listIncluded } from "./includes.js";
@@ -41,10 +42,8 @@ export class WorktreePool {
     private readonly branch: TeamBranch,
     private readonly options: PoolOptions,
   ) {
-    const { XDG_STATE_HOME = "", HOME } = options.env;
-    const state = isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(HOME || homedir(), ".local", "state");
     const repository = digest(branch.repository.commonDir);
-    this.folder = join(state, "crewboard", "worktrees", repository, safeName(branch.team));
+    this.folder = join(stateHome(options.env), "worktrees", repository, safeName(branch.team));
   }
 
   /** The worktree of this name just as it was left, or a new one at the tip. A `bare` one is never set up. */

@@ -17,7 +17,10 @@ const Spawn = z.object({
   model: z.string().optional().describe("provider/id; leave it out unless the user asked for a model"),
   run_in_background: z.boolean().optional(),
   isolation: z.literal("worktree").optional().describe("Gives it a worktree of its own"),
-  mode: z.enum(["default", "plan"]).optional().describe("plan: a teammate needs each plan approved; a sub-agent only reads"),
+  mode: z
+    .enum(["default", "plan"])
+    .optional()
+    .describe("plan: a teammate needs each plan approved; a sub-agent only reads"),
   fork: z.boolean().optional().describe("Starts it with a copy of your history"),
 });
 type Spawn = z.infer<typeof Spawn>;
@@ -32,7 +35,10 @@ Types:`;
 export function agentTool(office: Office, roles: Role[]): GatedTool {
   return teamTool({
     name: "Agent",
-    description: [DESCRIPTION, ...roles.map(({ name, description }) => `- ${name}: ${headline(description, 400)}`)].join("\n"),
+    description: [
+      DESCRIPTION,
+      ...roles.map(({ name, description }) => `- ${name}: ${headline(description, 400)}`),
+    ].join("\n"),
     input: Spawn,
     // A child has no more than its parent: in plan mode it only reads.
     readOnly: true,
@@ -54,15 +60,30 @@ async function hire({ staff }: Office, name: string, role: Role, { model, prompt
   return `${name} has joined the team, and takes ready tasks by itself.`;
 }
 
-async function delegate(office: Office, name: string, role: Role, spawn: Spawn, context: CallContext): Promise<ToolResult> {
+async function delegate(
+  office: Office,
+  name: string,
+  role: Role,
+  spawn: Spawn,
+  context: CallContext,
+): Promise<ToolResult> {
   const { team } = office;
   const { caller: parent, signal } = context;
   const underTeammate = [parent, ...parent.ancestors()].some(({ kind }) => kind === "teammate");
   if (parent.kind === "teammate" && (spawn.name || spawn.run_in_background)) {
-    throw new CrewboardError("invalid_input", "A teammate's sub-agent has no name and runs in the foreground. Leave out name and run_in_background.");
+    throw new CrewboardError(
+      "invalid_input",
+      "A teammate's sub-agent has no name and runs in the foreground. Leave out name and run_in_background.",
+    );
   }
   const within = parent.kind === "lead" ? undefined : parent.duty.profile.tools;
-  const profile = await team.profiles.make({ kind: "subagent", role: role.name, model: spawn.model, parent: parent.duty.profile, within });
+  const profile = await team.profiles.make({
+    kind: "subagent",
+    role: role.name,
+    model: spawn.model,
+    parent: parent.duty.profile,
+    within,
+  });
   signal.throwIfAborted();
 
   const isolated = !underTeammate && (spawn.isolation ?? role.isolation) === "worktree";

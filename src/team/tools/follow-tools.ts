@@ -63,7 +63,9 @@ export function childTools({ team, staff, stopOther }: Office): GatedTool[] {
         // A teammate's prose is private, and so is that of the agents who answer to it.
         const isPrivate = [...agent.ancestors()].some((above) => above.kind === "teammate" && caller.isAbove(above));
         const answer = agent.duty instanceof Delegate && !agent.turn && !isPrivate ? agent.duty.answer : undefined;
-        return answer ? element("result", { path: agent.path, status: answer.status }, textOf(answer)) : rosterOf([agent]);
+        return answer
+          ? element("result", { path: agent.path, status: answer.status }, textOf(answer))
+          : rosterOf([agent]);
       },
     }),
     teamTool({

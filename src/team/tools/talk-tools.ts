@@ -32,7 +32,8 @@ export function sendMessageTool({ team }: Office): GatedTool {
 export function respondTool({ team }: Office): GatedTool {
   return teamTool({
     name: "Respond",
-    description: "Answers a <request> that was sent to you: a teammate's plan, or the lead's request that you shut down.",
+    description:
+      "Answers a <request> that was sent to you: a teammate's plan, or the lead's request that you shut down.",
     input: z.object({
       request_id: z.string(),
       approve: z.boolean(),
@@ -90,7 +91,8 @@ export function formationTools({ team, staff, form, disband }: Office): GatedToo
     }),
     teamTool({
       name: "TeamDelete",
-      description: "Ends the team once every teammate has been stopped with StopAgent. The board and the branch are kept.",
+      description:
+        "Ends the team once every teammate has been stopped with StopAgent. The board and the branch are kept.",
       input: z.object({}),
       async run() {
         const present = staff().teammates.map(({ member }) => member.name);

@@ -7,7 +7,9 @@ import { boardTally } from "../envelopes.js";
 import { type Office, teamTool } from "./team-tool.js";
 
 const LISTED = 200;
-const NewTask = TaskFields.extend({ id: TaskId.optional().describe("Short and telling; derived from the subject if absent") });
+const NewTask = TaskFields.extend({
+  id: TaskId.optional().describe("Short and telling; derived from the subject if absent"),
+});
 
 export function taskCreateTool({ team, staff, form }: Office): GatedTool {
   const { board, hooks, policy } = team;
@@ -56,7 +58,7 @@ export function taskReadingTools({ team: { board } }: Office): GatedTool[] {
       input: z.object({ taskId: z.string() }),
       readOnly: true,
       async run({ taskId }) {
-        const { token: _, ...task } = await board.get(taskId);
+        const { token: _token, planned: _planned, ...task } = await board.get(taskId);
         return element("task", { id: task.id }, JSON.stringify(task, null, 1));
       },
     }),
@@ -68,7 +70,11 @@ export function taskReadingTools({ team: { board } }: Office): GatedTool[] {
       async run({ status, offset = 0 }) {
         const tasks = (await board.list()).filter((task) => !status || task.status === status);
         const more = tasks.length > offset + LISTED ? `offset ${offset + LISTED}` : undefined;
-        return group("board", { tally: boardTally(board.current), more }, tasks.slice(offset, offset + LISTED).map(lineOf));
+        return group(
+          "board",
+          { tally: boardTally(board.current), more },
+          tasks.slice(offset, offset + LISTED).map(lineOf),
+        );
       },
     }),
   ];

@@ -40,7 +40,12 @@ export function taskUpdateTool(office: Office): GatedTool {
   });
 }
 
-async function updateAsTeammate({ team }: Office, teammate: Teammate, update: Update, signal: AbortSignal): Promise<ToolResult> {
+async function updateAsTeammate(
+  { team }: Office,
+  teammate: Teammate,
+  update: Update,
+  signal: AbortSignal,
+): Promise<ToolResult> {
   const { taskId, status, summary, owner, ...patch } = update;
   const task = await team.board.get(taskId);
   if (owner !== undefined && owner !== teammate.member.name) throw refused("Only the lead reassigns tasks.");
@@ -61,7 +66,8 @@ async function updateAsTeammate({ team }: Office, teammate: Teammate, update: Up
   }
   if (hasFields(patch)) await team.board.update(taskId, patch);
   if (status === "completed") return submit(teammate, taskId, summary, signal);
-  if (status === "failed") await assignment.sendBack({ kind: "stalled", detail: `Its author gave up: ${summary ?? ""}` });
+  if (status === "failed")
+    await assignment.sendBack({ kind: "stalled", detail: `Its author gave up: ${summary ?? ""}` });
   else if (!assignment.over.aborted) {
     team.pulse.countHandoff();
     await assignment.release();
@@ -69,7 +75,12 @@ async function updateAsTeammate({ team }: Office, teammate: Teammate, update: Up
   return { text: standingOf(await team.board.get(taskId)), endsTurn: true };
 }
 
-async function submit(teammate: Teammate, taskId: string, summary: string | undefined, signal: AbortSignal): Promise<ToolResult> {
+async function submit(
+  teammate: Teammate,
+  taskId: string,
+  summary: string | undefined,
+  signal: AbortSignal,
+): Promise<ToolResult> {
   const assignment = teammate.holding(taskId);
   try {
     const text = await assignment.submit(summary, signal);

@@ -1,0 +1,25 @@
+import type { Session, Team } from "./api.js";
+import type { SessionOptions } from "./options.js";
+import { locate, type TeamOptions } from "./place.js";
+import type { Settings } from "./settings.js";
+
+// Each loads what it needs when called, so that a program that only uses the board starts quickly.
+
+/** Becomes a team's leader, and recovers whatever the last one left. Bad set-up fails here, before any model call. */
+export async function createSession(options: SessionOptions = {}): Promise<Session> {
+  return (await import("./open-session.js")).openSession(options);
+}
+
+/** A team's state, to look at or steer from any process. */
+export async function openTeam(
+  options: TeamOptions & Pick<SessionOptions, "check" | "setup" | "sandbox"> = {},
+): Promise<Team> {
+  const [{ StoredTeam }, place] = await Promise.all([import("./stored-team.js"), locate(options)]);
+  return new StoredTeam(place, options);
+}
+
+/** The `crewboard.json` of the checkout that holds `cwd`. */
+export async function readSettings(cwd?: string): Promise<Settings> {
+  const [{ readSettingsFile }, { root }] = await Promise.all([import("./settings.js"), locate({ cwd })]);
+  return readSettingsFile(root);
+}

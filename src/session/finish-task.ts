@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Board } from "../board/board.js";
+import { CrewboardError, hasCode } from "../core/errors.js";
+import type { Task } from "../core/task.js";
+import { Lander } from "../team/lander.js";
+import { squareWithGit } from "../team/recovery.js";
+import { Roster } from "../team/roster.js";
+import { taskKey } from "../team/workshop.js";
+import { TeamBranch } from "../worktree/team-branch.js";
+import type { FinishOptions } from "./api.js";
+import { Journal } from "./journal.js";
+import { takeLeadership } from "./leadership.js";
+import { configure, type SessionOptions } from "./options.js";
+import type { Place } from "./place.js";
+import { openSite } from "./site.js";
+import { Teardown } from "./teardown.js";
+
+const POLL_MS = 100;
+
+/** Work from outside the team lands by the same rule as any. The live leader lands it; with none, this process does. */
+export async function finishTask(
+  place: Place,
+  options: SessionOptions,
+  board: Board,
+  id: string,
+  { token, ref, summary }: FinishOptions,
+): Promise<Task> {
+  const claim = { task: { id }, token };
+  const held = await board.get(id);
+  if (ref === undefined) {
+    if (held.status !== "landing") return board.complete(claim, { summary });
+    throw new CrewboardError(
+      "task_state_invalid",
+      `Task ${id} has work on its way to land. Finish it with --ref, or release it.`,
+    );
+  }
+  if (!place.repository) throw new CrewboardError("invalid_input", "This team works without git, so no ref can land.");
+  const branch = new TeamBranch(place.repository, place.team);
+  const work = await branch.resolve(ref);
+  await checkBase(branch, work);
+  // The same call again goes on with a landing that was cut off.
+  if (held.status !== "landing" || held.token !== token || held.work !== work) {
+    await board.submit(claim, { work, summary });
+    await branch.saveRef(taskKey(id), work);
+  }
+  for (;;) {
+    const task = await board.get(id);
+    if (task.token !== token) return task.status === "pending" && task.owner ? reclaim(board, task.owner, id) : task;
+    await landAsLeader(place, options, board, id).catch((error) => {
+      if (!hasCode(error, "team_busy")) throw error;
+      return sleep(POLL_MS);
+    });
+  }
+}
+
+/** A branch that is cut now starts at HEAD. If that holds the work already, the check would never see it. */
+async function checkBase(branch: TeamBranch, work: string): Promise<void> {
+  const { tip, headName } = await branch.open({ dryRun: true });
+  if ((await branch.tip()) || !(await branch.contains(tip, work))) return;
+  throw new CrewboardError(
+    "invalid_input",
+    `${branch.name} does not exist yet, and would start at ${headName}, which already holds this work. ` +
+      `Make it from the commit that you started on: git branch ${branch.name} <commit>.`,
+  );
+}
+
+/** Work that came back stays with its author, under a new token. */
+async function reclaim(board: Board, owner: string, id: string): Promise<Task> {
+  return (await board.claim(owner, { id }).catch(() => undefined))?.task ?? board.get(id);
+}
+
+async function landAsLeader(place: Place, options: SessionOptions, board: Board, id: string): Promise<void> {
+  const teardown = new Teardown();
+  try {
+    const { scratch, resign } = await takeLeadership(place);
+    teardown.add(resign);
+    // The check is the one that the team last ran with, unless the settings name another.
+    const journal = new Journal(place.path("events.jsonl"), () => {});
+    teardown.add(() => journal.close());
+    const given = configure(options, place.root);
+    const last = journal.view.run;
+    const [check, setup] = [given.check ?? last?.check, given.setup ?? last?.setup];
+    const sandbox = Boolean(check) && (options.sandbox ?? last?.sandbox ?? true) && given.sandbox;
+    const config = { ...given, check, setup, sandbox };
+    const { workshop } = await openSite(place, config, scratch, journal.record, teardown);
+    if (!workshop.git) return;
+    await workshop.git.branch.open();
+    await squareWithGit(board, workshop.git.branch);
+    const roster = new Roster(place.path("team.json"));
+    const lander = new Lander({ board, roster, policy: config, emit: journal.record }, workshop.git);
+    teardown.add(() => lander.close());
+    await lander.land(await board.get(id));
+  } finally {
+    await teardown.run();
+  }
+}

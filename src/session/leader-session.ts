@@ -1,0 +1,141 @@
+import * as z from "zod";
+import { buildReport } from "../core/build-report.js";
+import { Command } from "../core/commands.js";
+import { CrewboardError } from "../core/errors.js";
+import type { Event, RunInfo } from "../core/events.js";
+import { checkMessageSize } from "../core/mail.js";
+import { parse } from "../core/parse.js";
+import type { Report } from "../core/report.js";
+import type { TurnOutcome } from "../core/turn.js";
+import type { TeamView } from "../core/view.js";
+import { setbackOf } from "../team/outcomes.js";
+import type { RunOptions, Session, Team } from "./api.js";
+import type { Engine } from "./engine.js";
+import type { Journal } from "./journal.js";
+import type { Models } from "./models.js";
+import type { Config } from "./options.js";
+import type { Place } from "./place.js";
+import type { Site } from "./site.js";
+import { checkRun, startRun } from "./start-run.js";
+import { steer } from "./steer.js";
+import type { Teardown } from "./teardown.js";
+
+const Words = z.string().trim().min(1, "give some text");
+const RunRequest = z.strictObject({
+  plan: z.union([z.string(), z.custom<object>((value) => typeof value === "object")]).optional(),
+  goal: Words.optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
+
+export interface SessionParts {
+  engine: Engine;
+  journal: Journal;
+  team: Team;
+  teardown: Teardown;
+  describe(): RunInfo;
+  /** Warnings from start-up, told once somebody can be listening. */
+  notes: string[];
+  dryRun: boolean | undefined;
+}
+
+export class LeaderSession implements Session {
+  readonly team: Team;
+  readonly view: TeamView;
+  readonly #parts: SessionParts;
+  #run: Promise<Report> | undefined;
+  #closing: Promise<void> | undefined;
+
+  constructor(parts: SessionParts) {
+    this.#parts = parts;
+    this.team = parts.team;
+    this.view = parts.journal.view;
+  }
+
+  on(name: "event", listener: (event: Event) => void): this {
+    this.#parts.journal.on(name, listener);
+    return this;
+  }
+
+  off(name: "event", listener: (event: Event) => void): this {
+    this.#parts.journal.off(name, listener);
+    return this;
+  }
+
+  async run(options: RunOptions = {}): Promise<Report> {
+    const request = parse(RunRequest, options, "Bad option for run");
+    this.#enter();
+    if (this.#run) throw new CrewboardError("team_busy", "This session is in a run already. Wait for it to end.");
+    this.#run = this.#work(request).finally(() => (this.#run = undefined));
+    return this.#run;
+  }
+
+  async prompt(text: string): Promise<string> {
+    const { shift, lead } = this.#enter();
+    checkMessageSize(parse(Words, text, "Bad prompt"));
+    let turn: Promise<TurnOutcome> | undefined;
+    await shift.admit(() => (turn = lead.prompt(text)));
+    const outcome = (await turn) ?? { kind: "interrupted" };
+    const setback = setbackOf(outcome);
+    if (setback) throw new CrewboardError("turn_failed", setback.detail);
+    return outcome.kind === "finished" ? outcome.text : "";
+  }
+
+  async command(command: Command): Promise<void> {
+    const checked = parse(Command, command, "Bad command");
+    if ("text" in checked) checkMessageSize(checked.text);
+    await steer(this.#enter(), checked);
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  #enter(): Engine {
+    const { engine, notes } = this.#parts;
+    if (this.#closing) throw new CrewboardError("session_closed", "This session is closed. Create another.");
+    for (const text of notes.splice(0)) engine.team.emit({ type: "notice", level: "warning", text });
+    return engine;
+  }
+
+  async #work({ signal, ...request }: RunOptions): Promise<Report> {
+    const { engine, describe, dryRun } = this.#parts;
+    const { shift, team } = engine;
+    const checked = await checkRun(engine, request);
+    await shift.over();
+    const interrupt = (): void => void shift.halt({ outcome: "interrupted" });
+    signal?.addEventListener("abort", interrupt);
+    try {
+      team.emit({ type: "run_started", run: { ...describe(), goal: request.goal } });
+      const ended = shift.run(() => startRun(engine, checked, { dryRun }));
+      if (signal?.aborted || this.#closing) interrupt();
+      const ending = await ended;
+      const report = {
+        ...buildReport(this.team.name, this.view, ending),
+        durationMs: Date.now() - this.view.startedAt,
+      };
+      team.emit({ type: "run_finished", ending, report });
+      return report;
+    } finally {
+      signal?.removeEventListener("abort", interrupt);
+    }
+  }
+
+  async #close(): Promise<void> {
+    const { engine, teardown } = this.#parts;
+    try {
+      await engine.shift.close();
+      await this.#run?.catch(() => {});
+      await engine.crew.tidyUp();
+    } finally {
+      await teardown.run();
+    }
+  }
+}
+
+export function runInfoOf({ team }: Place, config: Config, models: Models, { workshop, runner }: Site): RunInfo {
+  const { teammates, check, setup } = config;
+  const { maxCost, maxTokens, maxTimeMs } = models.limits;
+  const [branch, model, sandbox] = [workshop.git?.branch.name, models.team.id, runner.sandboxed];
+  return { team, branch, model, teammates, check, setup, sandbox, maxCost, maxTokens, maxTimeMs };
+}

@@ -1,0 +1,66 @@
+import { CrewboardError } from "../core/errors.js";
+import type { BudgetLimits } from "../model/budget.js";
+import { expandAlias, type Model, type ModelChoice, resolveModel } from "../model/resolve.js";
+import type { Config } from "./options.js";
+
+/** Stands in for the cost cap when a price is unknown: about what the default cap buys with the cache at work. */
+const UNPRICED_MAX_TOKENS = 50_000_000;
+
+/** A session's models, each resolved once. */
+export class Models {
+  readonly #byName = new Map<string, Promise<Model>>();
+  #allPriced = true;
+
+  private constructor(
+    private readonly config: Config,
+    readonly team: Model,
+  ) {
+    this.#learn(team);
+  }
+
+  /** Fails now, before anything has changed, if the team's model or its key is missing. */
+  static async open(config: Config): Promise<Models> {
+    if (!config.model) {
+      throw new CrewboardError(
+        "setup_failed",
+        'No model is set. Pass --model provider/id, or put "model" in crewboard.json, and set the provider\'s key: ' +
+          "ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENAI_COMPATIBLE_BASE_URL.",
+      );
+    }
+    return new Models(config, await resolveModel(config.model, { env: config.env, overrides: config.models }));
+  }
+
+  get limits(): BudgetLimits {
+    const { maxCost, maxTokens, maxSteps, maxTime: maxTimeMs } = this.config;
+    return {
+      maxCost,
+      maxSteps,
+      maxTimeMs,
+      maxTokens: maxTokens ?? (this.#allPriced ? undefined : UNPRICED_MAX_TOKENS),
+    };
+  }
+
+  /** Resolves a model that the settings name. It can be asked for by its id from then on. */
+  async add(choice: ModelChoice | undefined): Promise<string | undefined> {
+    if (choice === undefined) return undefined;
+    const model = typeof choice === "string" ? await this.get(choice) : this.#learn(await this.#resolve(choice));
+    return model.id;
+  }
+
+  get(name: string | undefined, inherited: Model = this.team): Promise<Model> {
+    const id = name === undefined ? inherited.id : expandAlias(name, inherited.id);
+    const model = this.#byName.get(id) ?? this.#resolve(id).then((resolved) => this.#learn(resolved));
+    this.#byName.set(id, model);
+    return model;
+  }
+
+  #resolve(choice: ModelChoice): Promise<Model> {
+    return resolveModel(choice, { env: this.config.env, overrides: this.config.models });
+  }
+
+  #learn(model: Model): Model {
+    this.#byName.set(model.id, Promise.resolve(model));
+    this.#allPriced &&= model.priced;
+    return model;
+  }
+}

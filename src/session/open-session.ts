@@ -1,0 +1,99 @@
+import { openBoard } from "../board/board.js";
+import { CrewboardError } from "../core/errors.js";
+import { restoreMail, squareWithGit } from "../team/recovery.js";
+import { MailLog } from "../workers/mail-log.js";
+import { ThreadRunner } from "../workers/pool/thread-runner.js";
+import { Rules } from "../workers/rules.js";
+import { TeamBranch } from "../worktree/team-branch.js";
+import type { Session } from "./api.js";
+import { listenForCommands } from "./control.js";
+import { assemble, type Engine } from "./engine.js";
+import { Journal } from "./journal.js";
+import { LeaderSession, runInfoOf } from "./leader-session.js";
+import { takeLeadership } from "./leadership.js";
+import { Models } from "./models.js";
+import { notifyBy } from "./notify.js";
+import { configure, type SessionOptions } from "./options.js";
+import { locate } from "./place.js";
+import { readRoles } from "./role-files.js";
+import { openSite } from "./site.js";
+import { StoredTeam } from "./stored-team.js";
+import { Teardown } from "./teardown.js";
+
+export async function openSession(options: SessionOptions): Promise<Session> {
+  const teardown = new Teardown();
+  try {
+    return await startUp(options, teardown);
+  } catch (error) {
+    await teardown.run().catch(() => {});
+    throw error;
+  }
+}
+
+/** A first start and a start after a crash take this same path. */
+async function startUp(options: SessionOptions, teardown: Teardown): Promise<Session> {
+  const place = await locate(options);
+  const config = configure(options, place.root);
+  const rules = new Rules({ allow: config.allow ?? [], ask: config.ask ?? [], deny: config.deny ?? [] });
+  if (place.repository) await new TeamBranch(place.repository, place.team).open({ dryRun: true });
+  const [models, roleFiles] = await Promise.all([Models.open(config), readRoles(place.root)]);
+
+  let engine: Engine | undefined;
+  let session: Session | undefined;
+  const fail = (error: unknown): void => engine?.shift.fail(error);
+  const control = await listenForCommands(async (command) => {
+    if (!session) throw new CrewboardError("team_not_running", "The team is still starting. Try again in a moment.");
+    await session.command(command);
+  });
+  teardown.add(() => control.close());
+  const { scratch, resign } = await takeLeadership(place, control.address);
+  teardown.add(resign);
+
+  const journal = new Journal(place.path("events.jsonl"), fail);
+  const emit = journal.record;
+  teardown.add(() => journal.close());
+  const turns = new ThreadRunner({
+    threads: config.threads,
+    onReplaced: (reason) => emit({ type: "notice", level: "warning", text: `A worker thread was replaced: ${reason}` }),
+  });
+  teardown.add(() => turns.close());
+  turns.warm();
+  const board = await openBoard(place.path("board.json"));
+  teardown.add(() => board.close());
+  const mail = new MailLog(place.path("mail.jsonl"));
+  teardown.add(() => mail.close());
+  const site = await openSite(place, config, scratch, emit, teardown);
+  if (site.workshop.git) await squareWithGit(board, site.workshop.git.branch);
+
+  emit({ type: "session_started", run: runInfoOf(place, config, models, site) });
+  teardown.add(() => emit({ type: "session_closed" }));
+  journal.follow(board);
+  const pollMail = (): void => {
+    for (const letter of mail.poll()) if (engine?.team.supervisor.find(letter.to)) engine.team.mailboxes.post(letter);
+  };
+  const catchUp = async (): Promise<void> => {
+    await board.refresh();
+    pollMail();
+  };
+  const roles = [...roleFiles.roles, ...(config.roles ?? [])];
+  engine = await assemble({ ...site, place, config, models, roles, rules, board, mail, turns, emit, catchUp });
+  await engine.crew.staff.restore();
+  restoreMail(engine.team, mail.backlog());
+  await engine.team.requests.restore();
+  board.watch(fail);
+  mail.watch(() => void catchUp().catch(fail));
+  if (config.notify) teardown.add(notifyBy(config.notify, place, site.runner, journal));
+
+  const describe = (): ReturnType<typeof runInfoOf> => runInfoOf(place, config, models, site);
+  const team = new StoredTeam(place, options);
+  session = new LeaderSession({
+    engine,
+    journal,
+    team,
+    describe,
+    teardown,
+    notes: roleFiles.notes,
+    dryRun: config.dryRun,
+  });
+  return session;
+}

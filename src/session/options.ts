@@ -1,0 +1,120 @@
+import * as z from "zod";
+import { CrewboardError } from "../core/errors.js";
+import { Name } from "../core/ids.js";
+import { parse } from "../core/parse.js";
+import type { Role } from "../core/role.js";
+import type { Tool } from "../core/tool.js";
+import type { ModelChoice } from "../model/resolve.js";
+import type { Hook } from "../team/hooks.js";
+import type { Approver } from "../team/requests.js";
+import { hooksOf, readSettingsFile, Settings } from "./settings.js";
+
+const DEFAULT_MAX_AGENTS = 32;
+const MOST_CHECKS_AT_ONCE = 10;
+
+const DEFAULTS = {
+  agent: "general",
+  teammates: 4,
+  attempts: 3,
+  checkTimeout: 30 * 60_000,
+  review: false as boolean | string,
+  attended: false,
+  maxCost: 100,
+  taskMaxSteps: 200,
+  maxAddedTasks: 200,
+  maxHandoffs: 500,
+  maxDepth: 3,
+  shutdownDeadline: 120_000,
+};
+
+function callback<Callback>(): z.ZodType<Callback, Callback> {
+  return z.custom<Callback>((value) => typeof value === "function", "give a function");
+}
+
+const modelChoice = z.custom<ModelChoice>((value) => typeof value === "string" || typeof value === "object");
+
+const HostTool = z.object({
+  name: z.string().regex(/^[\w-]{1,64}$/, "use up to 64 letters, digits, - or _"),
+  description: z.string(),
+  input: z.custom((value) => value instanceof z.ZodType, "give a zod 4 schema"),
+  run: callback(),
+});
+
+const HostRole = z.looseObject({ name: z.string().min(1), description: z.string() });
+
+/** Passes the value on as it is, methods and all, once it has the shape. */
+function shaped<Value>(shape: z.ZodType): z.ZodType<Value, Value> {
+  return z.custom<Value>().superRefine((value, context) => {
+    for (const { path, message } of shape.safeParse(value).error?.issues ?? [])
+      context.addIssue({ code: "custom", path, message });
+  });
+}
+
+const SessionOptions = Settings.extend({
+  cwd: z.string(),
+  team: Name,
+  /** `none` works in `cwd` itself, with no git and no landing. */
+  isolation: z.enum(["worktree", "none"]),
+  env: z.custom<NodeJS.ProcessEnv>((value) => typeof value === "object"),
+  model: modelChoice,
+  leadModel: modelChoice,
+  lastAttemptModel: modelChoice,
+  tools: z.array(shaped<Tool>(HostTool)),
+  roles: z.array(shaped<Role>(HostRole)),
+  hooks: hooksOf(z.custom<Hook>((value) => typeof value === "string" || typeof value === "function")),
+  /** Decides the permissions, plans and questions that would go to a person. */
+  approve: callback<Approver>(),
+  /** Somebody can answer through `command`, so requests wait for them and a run does not end meanwhile. */
+  attended: z.boolean(),
+  /** Starts the lead on a new conversation. The board and the roster go on either way. */
+  freshConversation: z.boolean(),
+  threads: z.int().positive(),
+  retry: z
+    .strictObject({
+      baseDelayMs: z.number(),
+      maxDelayMs: z.number(),
+      idleTimeoutMs: z.number(),
+      maxOutageMs: z.number(),
+    })
+    .partial(),
+}).partial();
+export type SessionOptions = z.input<typeof SessionOptions>;
+
+type Given = z.output<typeof SessionOptions>;
+export type Config = Given &
+  typeof DEFAULTS &
+  Required<Pick<Given, "env" | "baseline" | "sandbox" | "maxAgents" | "checksAtOnce">>;
+
+/** The host's options over the settings in `root`, over the defaults. Rules and hooks add up. */
+export function configure(options: SessionOptions, root: string): Config {
+  const given = readLayer(options, "Bad option");
+  const stored = readLayer(readSettingsFile(root), "Bad setting");
+  if (given.isolation === "none" && (given.check || given.setup || given.review)) {
+    throw new CrewboardError(
+      "invalid_input",
+      'With isolation "none" nothing lands, so check, setup and review cannot apply.',
+    );
+  }
+  const merged = { ...DEFAULTS, baseline: true, sandbox: true, env: process.env, ...stored, ...given };
+  const both = <Item>(first: Item[] = [], second: Item[] = []): Item[] => [...first, ...second];
+  return {
+    ...merged,
+    ...(given.isolation === "none" && { check: undefined, setup: undefined, review: false }),
+    maxAgents: merged.maxAgents ?? Math.max(DEFAULT_MAX_AGENTS, merged.teammates),
+    checksAtOnce: merged.checksAtOnce ?? Math.min(merged.teammates + 2, MOST_CHECKS_AT_ONCE),
+    allow: both(stored.allow, given.allow),
+    ask: both(stored.ask, given.ask),
+    deny: both(stored.deny, given.deny),
+    hooks: {
+      TaskCreated: both(stored.hooks?.TaskCreated, given.hooks?.TaskCreated),
+      TaskCompleted: both(stored.hooks?.TaskCompleted, given.hooks?.TaskCompleted),
+      TeammateIdle: both(stored.hooks?.TeammateIdle, given.hooks?.TeammateIdle),
+    },
+  };
+}
+
+function readLayer(options: SessionOptions, what: string): Given {
+  const { noSandbox, noBaseline, ...rest } = parse(SessionOptions, options, what);
+  const layer = { ...rest, ...(noSandbox && { sandbox: false }), ...(noBaseline && { baseline: false }) };
+  return Object.fromEntries(Object.entries(layer).filter(([, value]) => value !== undefined));
+}

@@ -1,0 +1,55 @@
+import { join } from "node:path";
+import type { Emit } from "../core/events.js";
+import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
+import { CommandRunner } from "../system/commands.js";
+import { stateHome } from "../system/state-home.js";
+import { GitWorkshop } from "../team/git-workshop.js";
+import { sharedFolder, type Workshop } from "../team/workshop.js";
+import { TeamBranch } from "../worktree/team-branch.js";
+import type { Config } from "./options.js";
+import type { Place } from "./place.js";
+import type { Teardown } from "./teardown.js";
+
+/** Where work is done and commands are run. It needs no model. */
+export interface Site {
+  runner: CommandRunner;
+  workshop: Workshop;
+  scratchOf(name: string): string;
+}
+
+export async function openSite(
+  place: Place,
+  config: Config,
+  scratch: string,
+  emit: Emit,
+  teardown: Teardown,
+): Promise<Site> {
+  const { env } = config;
+  const { repository } = place;
+  const sandbox = config.sandbox
+    ? await (await import("../system/sandbox.js")).openSandbox({
+        settings: config.sandbox === true ? undefined : config.sandbox,
+        env,
+        repository,
+        hidden: [place.home, stateHome(env), scratch],
+      })
+    : undefined;
+  teardown.add(() => sandbox?.close());
+
+  const runner = new CommandRunner({
+    env,
+    secrets: [...PROVIDER_KEY_VARIABLES],
+    ledger: place.path("processes"),
+    sandbox,
+  });
+  const killAll = (): void => runner.killAll();
+  process.on("exit", killAll);
+  teardown.add(() => runner.close().finally(() => process.off("exit", killAll)));
+
+  const scratchOf = (name: string): string => join(scratch, name);
+  const { check, setup, checkTimeout, checksAtOnce } = config;
+  const options = { env, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf };
+  const branch = repository && new TeamBranch(repository, place.team);
+  const workshop = branch ? new GitWorkshop(branch, options) : sharedFolder(place.root);
+  return { runner, workshop, scratchOf };
+}

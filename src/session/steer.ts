@@ -1,0 +1,39 @@
+import type { Command } from "../core/commands.js";
+import { USER } from "../core/ids.js";
+import { decisionOf } from "../core/request.js";
+import { sendNote } from "../team/post.js";
+import type { Engine } from "./engine.js";
+
+/** Carries out a person's command, from whichever front it came. */
+export async function steer({ team, shift, crew, lead, office }: Engine, command: Command): Promise<void> {
+  const { supervisor, requests, emit } = team;
+  switch (command.type) {
+    case "prompt":
+      return shift.admit(() => void lead.prompt(command.text));
+    case "send":
+      await sendNote(team, { ...command, from: command.from ?? USER });
+      return command.wake === false ? undefined : shift.admit();
+    case "approve":
+    case "reject":
+    case "answer":
+      await requests.decide(command.id, USER, decisionOf(command));
+      return shift.admit();
+    case "interrupt":
+      return supervisor.interrupt(supervisor.get(command.agent));
+    case "pause":
+      supervisor.paused = true;
+      return emit({ type: "paused" });
+    case "resume":
+      supervisor.paused = false;
+      emit({ type: "resumed" });
+      await shift.admit();
+      return team.pulse.track(crew.resume());
+    case "stop": {
+      const { target } = command;
+      if (target !== undefined && (await office.stopOther(target))) return;
+      const agent = target === undefined ? lead.agent : supervisor.get(target);
+      // The lead is the root, so to stop it is to stop all work.
+      return agent === lead.agent ? shift.halt({ outcome: "interrupted" }) : supervisor.stop(agent);
+    }
+  }
+}

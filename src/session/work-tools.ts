@@ -1,0 +1,30 @@
+import { CrewboardError } from "../core/errors.js";
+import type { Tool } from "../core/tool.js";
+import type { CommandRunner } from "../system/commands.js";
+import type { Toolbox } from "../team/profiles.js";
+import { bashTool } from "../tools/bash.js";
+import { FILE_TOOLS } from "../tools/files.js";
+import { globTool } from "../tools/glob.js";
+import { grepTool } from "../tools/grep.js";
+import type { GatedTool } from "../workers/duty.js";
+import type { Rules } from "../workers/rules.js";
+
+/** The tools that act on the world: ours, then the host's. */
+export function workTools(runner: CommandRunner, rules: Rules, hostTools: Tool[]): GatedTool[] {
+  const hides = rules.hides.bind(rules);
+  return [
+    ...FILE_TOOLS,
+    { ...bashTool(runner), needsPermission: !runner.sandboxed },
+    grepTool(runner, hides),
+    globTool(runner, hides),
+    ...hostTools,
+  ];
+}
+
+export function checkNamesAreUnique({ work, delegation, protocol }: Toolbox): void {
+  const names = new Set([...delegation, ...Object.values(protocol).flat()].map(({ name }) => name));
+  for (const { name } of work) {
+    if (names.has(name)) throw new CrewboardError("invalid_input", `Two tools are named ${name}. Rename yours.`);
+    names.add(name);
+  }
+}
