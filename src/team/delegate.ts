@@ -27,6 +27,8 @@ export interface Delegation {
   awaited: boolean;
   /** A worktree of its own; without one it works where its parent does. */
   loan?: Loan | undefined;
+  /** Without a loan, what it reads in place of its parent's folder. */
+  room?: (() => Promise<string>) | undefined;
   plans?: boolean;
   budgets?: Budget[];
   restart?: AgentSpec["restart"];
@@ -79,7 +81,7 @@ export class Delegate implements Duty {
   }
 
   workplace(): Promise<string> {
-    return this.#loan?.enter(this) ?? this.job.parent.duty.workplace();
+    return this.#loan?.enter(this) ?? this.job.room?.() ?? this.job.parent.duty.workplace();
   }
 
   briefing(): string {
@@ -131,9 +133,10 @@ export function loanFor(
   parent: Agent,
   profile: Profile,
   asked: boolean,
+  at?: string,
 ): Loan | undefined {
   const needed = asked || (parent.kind === "lead" && profile.writes);
-  if (needed && team.workshop.git) return new Loan(team.workshop, name);
+  if (needed && team.workshop.git) return new Loan(team.workshop, name, undefined, at);
   if (!asked) return undefined;
   throw new CrewboardError("invalid_input", 'This session has isolation "none", so there are no worktrees to give.');
 }

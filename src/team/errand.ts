@@ -2,6 +2,7 @@ import * as z from "zod";
 import { LEAD, newId } from "../core/ids.js";
 import { element } from "../core/text.js";
 import { defineTool, type Tool } from "../core/tool.js";
+import type { TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
 import type { TeamContext } from "./context.js";
 import { Delegate, loanFor } from "./delegate.js";
@@ -20,12 +21,14 @@ export interface Errand {
   isolated?: boolean | undefined;
   /** What it reads in place of the team's branch. */
   loan?: Loan;
+  /** A commit to start from in place of the team's branch, and a folder that shows it to those who only read. */
+  base?: { commit: string; room(): Promise<string> } | undefined;
   budgets: Budget[];
   signal: AbortSignal;
   onStart?(name: string): void;
 }
 
-export type ErrandResult = ({ value: unknown } | { failure: string; interrupted: boolean }) & {
+export type ErrandResult = ({ value: unknown } | { failure: string; interrupted: boolean; outcome?: TurnOutcome }) & {
   kept?: string | undefined;
 };
 
@@ -42,7 +45,7 @@ export async function runErrand(team: TeamContext, errand: Errand): Promise<Erra
 
   const name = newId("worker");
   const parent = supervisor.get(LEAD);
-  const loan = errand.loan ?? loanFor(team, name, parent, profile, isolated);
+  const loan = errand.loan ?? loanFor(team, name, parent, profile, isolated, errand.base?.commit);
   const worker = new Delegate(team, {
     kind: "worker",
     name,
@@ -52,6 +55,7 @@ export async function runErrand(team: TeamContext, errand: Errand): Promise<Erra
     prompt,
     awaited: true,
     loan,
+    room: errand.base?.room,
     budgets,
   });
   const stop = (): Promise<void> => supervisor.stop(worker.agent);
@@ -63,7 +67,9 @@ export async function runErrand(team: TeamContext, errand: Errand): Promise<Erra
       answer = await worker.ask(element("notice", { type: "reminder" }, `Give your answer by calling ${ANSWER_TOOL}.`));
     }
     const { status, text, kept } = answer;
-    if (status !== "completed") return { failure: text, interrupted: status === "interrupted", kept };
+    if (status !== "completed") {
+      return { failure: text, interrupted: status === "interrupted", outcome: worker.agent.lastOutcome, kept };
+    }
     if (!schema) return { value: text, kept };
     return given[0]
       ? { ...given[0], kept }

@@ -43,8 +43,8 @@ export class GitWorkshop implements Workshop, GitSite {
     this.#pool = new WorktreePool(branch, { env, setup: runSetup, setupKey: setup });
   }
 
-  desk(name: string): Promise<Desk> {
-    const desk = this.#desks.get(name) ?? this.#openDesk(name);
+  desk(name: string, at?: string): Promise<Desk> {
+    const desk = this.#desks.get(name) ?? this.#openDesk(name, at);
     this.#desks.set(name, desk);
     desk.catch(() => this.#desks.delete(name));
     return desk;
@@ -64,6 +64,12 @@ export class GitWorkshop implements Workshop, GitSite {
       return { worktree, commit };
     })();
     return (await this.#room).worktree.path;
+  }
+
+  async roomAt(name: string, at: string): Promise<string> {
+    // One that a killed run left behind may show another commit.
+    await this.clear([name]);
+    return (await this.#pool.acquire(name, { bare: true, at })).path;
   }
 
   async clear(names?: string[]): Promise<Cleaned> {
@@ -91,14 +97,15 @@ export class GitWorkshop implements Workshop, GitSite {
   }
 
   /** Set-up may fail on a tree that an agent is there to mend, so the agent is told and gets the desk anyway. */
-  async #openDesk(name: string): Promise<Desk> {
-    const worktree = await this.#pool.acquire(name).catch((error) => {
+  async #openDesk(name: string, at?: string): Promise<Desk> {
+    const worktree = await this.#pool.acquire(name, { at }).catch((error) => {
       setupFailureOf(error);
-      return this.#pool.acquire(name);
+      return this.#pool.acquire(name, { at });
     });
     return {
       path: worktree.path,
-      begin: (work) => worktree.begin(work).catch((error) => ({ conflicts: [], setupFailure: setupFailureOf(error) })),
+      begin: (work) =>
+        worktree.begin(work, at).catch((error) => ({ conflicts: [], setupFailure: setupFailureOf(error) })),
       save: (key) => worktree.save(key),
     };
   }

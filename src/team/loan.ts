@@ -8,11 +8,12 @@ export class Loan {
   #path: Promise<string> | undefined;
   #lastLeaving: Promise<unknown> = Promise.resolve();
 
-  /** `work` is a commit to start from, on top of the team's branch. */
+  /** `work` is a commit to start from, on top of the team's branch or of the commit `at`. */
   constructor(
     private readonly workshop: Workshop,
     owner: string,
     private work?: string,
+    private readonly at?: string,
   ) {
     this.#name = newId(owner.slice(0, 40).toLowerCase());
   }
@@ -20,7 +21,7 @@ export class Loan {
   enter(user: object): Promise<string> {
     this.#users.add(user);
     this.#path ??= this.#lastLeaving.then(async () => {
-      const desk = await this.workshop.desk(this.#name);
+      const desk = await this.workshop.desk(this.#name, this.at);
       if (this.work) await desk.begin(this.work);
       return desk.path;
     });

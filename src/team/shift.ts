@@ -20,6 +20,7 @@ export interface ShiftParts {
 export class Shift implements Pulse {
   #budget: Budget;
   readonly #work = new Set<Promise<unknown>>();
+  #halted = new AbortController();
   #on = false;
   #closed = false;
   #starting: Promise<void> | undefined;
@@ -50,6 +51,16 @@ export class Shift implements Pulse {
     if (!this.#closed) this.begin(first);
   }
 
+  /** Runs `work` within the run's limits and wakes nobody else for it. The signal's reason is the `Ending` of a halt. */
+  async host<Result>(work: (halted: AbortSignal) => Promise<Result>): Promise<Result> {
+    while (this.#starting ?? this.#ending) await (this.#starting ?? this.#ending);
+    if (this.#closed) return work(AbortSignal.abort({ outcome: "interrupted" }));
+    if (!this.#on) this.#switchOn();
+    const working = work(this.#halted.signal);
+    this.track(working.catch(() => {}));
+    return working;
+  }
+
   close(): Promise<void> {
     this.#closed = true;
     return this.halt({ outcome: "interrupted" });
@@ -63,14 +74,18 @@ export class Shift implements Pulse {
   /** `first` gives orders that come before any waiting mail. */
   begin(first?: () => void): void {
     this.noteProgress();
+    this.#switchOn();
+    this.parts().team.supervisor.carryOn(first);
+    this.beat();
+  }
+
+  #switchOn(): void {
     clearTimeout(this.#timeLimit);
     if (Number.isFinite(this.budget.timeLeftMs)) {
       const timeUp = (): void => void this.halt({ outcome: "stopped", reason: this.budget.fault("maxTimeMs").message });
       this.#timeLimit = setTimeout(timeUp, Math.max(0, Math.min(this.budget.timeLeftMs, LONGEST_TIMER_MS)));
     }
     this.#on = true;
-    this.parts().team.supervisor.carryOn(first);
-    this.beat();
   }
 
   /** Gives the run a budget of its own and waits for its ending, which comes only after `start` has settled. */
@@ -146,6 +161,8 @@ export class Shift implements Pulse {
     clearTimeout(this.#timeLimit);
     clearImmediate(this.#look);
     this.#look = undefined;
+    this.#halted.abort(this.#verdict);
+    this.#halted = new AbortController();
     const busy = supervisor.agents.filter(({ kind, turn }) => turn && (kind === "subagent" || kind === "worker"));
     await Promise.all([supervisor.suspend(), crew.stop(), ...busy.map((agent) => supervisor.stop(agent))]);
     while (this.#work.size > 0) await Promise.all(this.#work);

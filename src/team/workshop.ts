@@ -17,6 +17,8 @@ export interface Desk {
 /** What only a git repository offers. */
 export interface GitSite {
   branch: TeamBranch;
+  /** A folder that shows one commit, for those who only read. `clear` removes it. */
+  roomAt(name: string, commit: string): Promise<string>;
   openQueue(publish: QueueOptions["publish"]): LandingQueue;
   /** Tries set-up and the check on the branch as it is. */
   baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult>;
@@ -24,7 +26,8 @@ export interface GitSite {
 
 export interface Workshop {
   readonly git?: GitSite;
-  desk(name: string): Promise<Desk>;
+  /** With `at`, it starts from that commit in place of the team's latest. */
+  desk(name: string, at?: string): Promise<Desk>;
   /** Whether a desk of this name was there before this session. */
   has(name: string): boolean;
   /** A folder that shows the team's latest, for those who only read. */

@@ -94,7 +94,7 @@ export class Supervisor {
 
   /** Gives the agent a turn of its own, after those it has been given already. */
   order(agent: Agent, open: Order["open"]): Promise<TurnOutcome> {
-    if (agent.stopping || this.#suspended) return Promise.resolve(INTERRUPTED);
+    if (agent.stopping || this.#holds(agent)) return Promise.resolve(INTERRUPTED);
     return new Promise((settle) => {
       agent.orders.push({ open, settle });
       this.#wake(agent);
@@ -188,6 +188,11 @@ export class Supervisor {
     this.#setState(agent, "stopped");
   }
 
+  /** Workers answer to code, which stops them itself, so they can run while the rest of the team stays suspended. */
+  #holds(agent: Agent): boolean {
+    return this.#suspended && agent.kind !== "worker";
+  }
+
   #announce(mail: Mail): void {
     const agent = this.#agents.get(mail.to);
     if (!agent) return;
@@ -199,7 +204,7 @@ export class Supervisor {
   }
 
   #wake(agent: Agent, { forMail = true } = {}): void {
-    if (agent.turn || agent.stopping || this.#suspended) return;
+    if (agent.turn || agent.stopping || this.#holds(agent)) return;
     const mail = forMail ? this.options.mailboxes.unread(agent.name) : [];
     // A held result gets a turn of its own, ahead of an order that has nothing to do with it.
     const order = mail.some(({ kind }) => kind === "result") ? undefined : agent.orders.shift();

@@ -46,9 +46,9 @@ export class WorktreePool {
     this.folder = join(stateHome(options.env), "worktrees", repository, safeName(branch.team));
   }
 
-  /** The worktree of this name just as it was left, or a new one at the tip. A `bare` one is never set up. */
-  acquire(name: string, { bare = false } = {}): Promise<Worktree> {
-    return this.#obtain(name, bare ? "reading" : "work");
+  /** The worktree of this name just as it was left, or a new one `at` a commit or the tip. A `bare` one is never set up. */
+  acquire(name: string, { bare = false, at }: { bare?: boolean; at?: string } = {}): Promise<Worktree> {
+    return this.#obtain(name, bare ? "reading" : "work", at);
   }
 
   /** A worktree in which nothing is worth keeping. It is set up at its first checkout. */
@@ -87,31 +87,31 @@ export class WorktreePool {
     return undefined;
   }
 
-  #obtain(name: string, use: Use): Promise<Worktree> {
+  #obtain(name: string, use: Use, at?: string): Promise<Worktree> {
     const key = safeName(name);
-    const load = (): Promise<Worktree> => this.#load(key, use);
+    const load = (): Promise<Worktree> => this.#load(key, use, at);
     const known = this.#open.get(key);
     const worktree = known?.then((found) => (existsSync(found.path) ? found : load()), load) ?? load();
     this.#open.set(key, worktree);
     return worktree;
   }
 
-  async #load(name: string, use: Use): Promise<Worktree> {
+  async #load(name: string, use: Use, at?: string): Promise<Worktree> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
       throw writeFailed(this.folder, error);
     });
     const path = join(await realpath(this.folder), name);
     const earlier = mayHoldWork(path) ? await registeredRecord(path) : undefined;
-    const record = earlier ?? (await this.#create(path, use));
+    const record = earlier ?? (await this.#create(path, use, at));
     const worktree = new Worktree(path, record, this.branch, await this.#provisions(use));
-    if (!earlier && use !== "checks") await worktree.begin();
+    if (!earlier && use !== "checks") await worktree.begin(undefined, at);
     return worktree;
   }
 
-  async #create(path: string, use: Use): Promise<WorktreeRecord> {
+  async #create(path: string, use: Use, at?: string): Promise<WorktreeRecord> {
     if (mayHoldWork(path)) await rename(path, `${path}.kept-${Date.now()}`);
     await discard(path);
-    const { commit, tree } = await this.branch.current();
+    const { commit, tree } = await (at ? this.branch.snapshot(at) : this.branch.current());
     // Forced twice, it takes the place of a registration whose folder is gone, even a locked one.
     const add = ["worktree", "add", "--force", "--force", "--detach", "--no-checkout", path, commit];
     await this.#registering(() => this.branch.git.run(add));

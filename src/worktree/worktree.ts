@@ -62,10 +62,13 @@ export class Worktree {
     this.#git = new Git(path, record.gitDir);
   }
 
-  /** Goes to the team branch's tip. Saved `work` is merged in as uncommitted changes, conflict markers and all. */
-  begin(work?: string): Promise<Begun> {
+  /** Goes to `at`, or the team branch's tip. Saved `work` is merged in as uncommitted changes, conflict markers and all. */
+  begin(work?: string, at?: string): Promise<Begun> {
     return this.#inTurn(async () => {
-      const [tip, status] = await Promise.all([this.branch.current(), readStatus(this.#git)]);
+      const [tip, status] = await Promise.all([
+        at ? this.branch.snapshot(at) : this.branch.current(),
+        readStatus(this.#git),
+      ]);
       if (!work) {
         await this.#switchTo(tip, status);
         await this.#setUp();
