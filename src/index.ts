@@ -29,3 +29,7 @@ export { openTeamBoard, type TeamOptions } from "./session/place.js";
 export type { Settings } from "./session/settings.js";
 export type { Hook, HookInput } from "./team/hooks.js";
 export type { Approver } from "./team/requests.js";
+export type { AgentOptions, WorkflowApi, WorkflowFunction } from "./workflow/api.js";
+export type { Workflow, WorkflowOptions } from "./workflow/options.js";
+export type { WorkflowReport } from "./workflow/run.js";
+export type { WorkflowHandle } from "./workflow/workflows.js";

@@ -4,6 +4,8 @@ import type { Event } from "../core/events.js";
 import type { Report } from "../core/report.js";
 import type { Task } from "../core/task.js";
 import type { TeamView } from "../core/view.js";
+import type { Workflow, WorkflowOptions } from "../workflow/options.js";
+import type { WorkflowHandle } from "../workflow/workflows.js";
 
 export interface RunOptions {
   /** A plan file's path, `{ tasks }` or the bare list. */
@@ -26,6 +28,8 @@ export interface Session {
   run(options?: RunOptions): Promise<Report>;
   /** Gives the lead one turn, and resolves with its reply when that turn ends. */
   prompt(text: string): Promise<string>;
+  /** Starts a workflow, and nothing else of the team. Throws for bad options or a missing file. */
+  workflow<Args, Result>(workflow: Workflow<Args, Result>, options?: WorkflowOptions<Args>): WorkflowHandle<Result>;
   command(command: Command): Promise<void>;
   /** Saves all work, and leaves no thread, process or timer. */
   close(): Promise<void>;

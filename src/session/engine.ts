@@ -21,6 +21,8 @@ import { Gate } from "../workers/gate.js";
 import { Mailboxes, type MailStore } from "../workers/mailboxes.js";
 import type { Rules } from "../workers/rules.js";
 import { Supervisor } from "../workers/supervisor.js";
+import { workflowTool } from "../workflow/tool.js";
+import { Workflows } from "../workflow/workflows.js";
 import type { Models } from "./models.js";
 import type { Config } from "./options.js";
 import type { Place } from "./place.js";
@@ -49,6 +51,7 @@ export interface Engine {
   crew: Crew;
   lead: Lead;
   office: Office;
+  workflows: Workflows;
 }
 
 /** Joins the parts of a team. It holds no logic of theirs, and starts nothing. */
@@ -110,19 +113,28 @@ export async function assemble(footing: Footing): Promise<Engine> {
     transcriptOf: (name) => place.transcriptOf(name),
     scratchOf: footing.scratchOf,
   };
+  const workflows = new Workflows({
+    team,
+    shift,
+    folder: place.path("workflows"),
+    root: place.root,
+    cwd: config.cwd ?? process.cwd(),
+    maxTokens: config.maxTokens,
+  });
   const office: Office = {
     team,
     staff: () => crew.staff,
     formed: () => crew.formed,
     form: () => crew.form(),
     disband: () => crew.disband(),
-    stopOther: async () => false,
+    stopOther: (name) => workflows.stop(name),
     transcriptOf: stage.transcriptOf,
   };
+  const spawnable = config.agentTypes?.map((name) => profiles.role(name)) ?? profiles.roles;
   const toolbox = buildToolbox(office, {
     work: workTools(runner, rules, config.tools ?? []),
-    lead: [],
-    spawnable: config.agentTypes?.map((name) => profiles.role(name)) ?? profiles.roles,
+    lead: [workflowTool(team, workflows, spawnable)],
+    spawnable,
   });
   checkNamesAreUnique(toolbox);
   profiles.role(policy.agent);
@@ -130,7 +142,7 @@ export async function assemble(footing: Footing): Promise<Engine> {
   const leadProfile = await profiles.make({ kind: "lead", role: "lead", model: leadModel });
   const lead: Lead = new Lead(team, leadProfile, { fresh: config.freshConversation ?? false });
   const crew: Crew = new Crew(team, lead);
-  return { team, stage, shift, crew, lead, office };
+  return { team, stage, shift, crew, lead, office, workflows };
 }
 
 function openGate(rules: Rules, requests: Requests, emit: Emit): Gate {

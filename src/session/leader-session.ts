@@ -9,6 +9,8 @@ import type { Report } from "../core/report.js";
 import type { TurnOutcome } from "../core/turn.js";
 import type { TeamView } from "../core/view.js";
 import { setbackOf } from "../team/outcomes.js";
+import type { Workflow, WorkflowOptions } from "../workflow/options.js";
+import type { WorkflowHandle } from "../workflow/workflows.js";
 import type { RunOptions, Session, Team } from "./api.js";
 import type { Engine } from "./engine.js";
 import type { Journal } from "./journal.js";
@@ -78,6 +80,13 @@ export class LeaderSession implements Session {
     const setback = setbackOf(outcome);
     if (setback) throw new CrewboardError("turn_failed", setback.detail);
     return outcome.kind === "finished" ? outcome.text : "";
+  }
+
+  workflow<Args, Result>(
+    workflow: Workflow<Args, Result>,
+    options: WorkflowOptions<Args> = {},
+  ): WorkflowHandle<Result> {
+    return this.#enter().workflows.start(workflow, options) as WorkflowHandle<Result>;
   }
 
   async command(command: Command): Promise<void> {

@@ -32,7 +32,15 @@ export class Place {
   }
 
   path(
-    name: "board.json" | "team.json" | "leader.json" | "events.jsonl" | "mail.jsonl" | "transcripts" | "processes",
+    name:
+      | "board.json"
+      | "team.json"
+      | "leader.json"
+      | "events.jsonl"
+      | "mail.jsonl"
+      | "transcripts"
+      | "processes"
+      | "workflows",
   ): string {
     return join(this.folder, name);
   }

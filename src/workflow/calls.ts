@@ -10,11 +10,14 @@ import type { Journal, Success } from "./journal.js";
 /** `halts` says that no other call could work either: a budget is used up, or the provider is out. */
 export type Outcome = { value: unknown; kept?: string } | { failure: string; kept?: string; halts?: boolean };
 
-/** Has an agent answer a call. */
-export type Perform = (
-  call: Call,
-  run: { budgets: Budget[]; signal: AbortSignal; onStart(agent: string): void },
-) => Promise<Outcome>;
+/** The agents of one run. */
+export interface Workers {
+  perform(call: Call, run: { budgets: Budget[]; signal: AbortSignal; onStart(agent: string): void }): Promise<Outcome>;
+  /** Readies them, or rejects for bad input. */
+  open(): Promise<void>;
+  /** For when the last call has ended. */
+  close(): Promise<void>;
+}
 
 export interface CallLimits {
   /** Agents at work at once. */
@@ -35,7 +38,7 @@ export interface Reply {
 export interface CallsOptions {
   limits: CallLimits;
   journal: Journal;
-  perform: Perform;
+  workers: Workers;
   signal: AbortSignal;
   report(call: CallReport): void;
   onError(error: unknown): void;
@@ -87,7 +90,7 @@ export class Calls {
 
   /** Called with a slot won, so the limits are checked against all that the calls ahead have used. */
   async #run(call: Call, place: string): Promise<Reply> {
-    const { journal, perform, signal, report, limits } = this.options;
+    const { journal, workers, signal, report, limits } = this.options;
     const { label } = call;
     if (this.#started >= limits.maxCalls) {
       this.halted ??= `The workflow's limit of ${countOf(limits.maxCalls, "agent")} is reached.`;
@@ -104,9 +107,9 @@ export class Calls {
       agent = name;
       report({ place, label, agent, status: "started" });
     };
-    const outcome = await perform(call, { budgets: [this.#budget, meter], signal, onStart }).catch(
-      (error): Outcome => ({ failure: messageOf(error) }),
-    );
+    const outcome = await workers
+      .perform(call, { budgets: [this.#budget, meter], signal, onStart })
+      .catch((error): Outcome => ({ failure: messageOf(error) }));
     const tokens = tokensOf(meter.spent);
     if ("value" in outcome) {
       const success = { ...outcome, place, agent, tokens };

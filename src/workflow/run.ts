@@ -4,7 +4,7 @@ import type { Emit, EventOf } from "../core/events.js";
 import { LIMITS } from "../core/limits.js";
 import type { WorkflowFunction } from "./api.js";
 import { readCall } from "./call.js";
-import { type CallLimits, type CallReport, Calls, type Perform } from "./calls.js";
+import { type CallLimits, type CallReport, Calls, type Workers } from "./calls.js";
 import type { Journal } from "./journal.js";
 import { functionProgram, ScriptThread } from "./programs.js";
 import type { Answer, Program, Request, Script } from "./protocol.js";
@@ -33,7 +33,7 @@ export interface RunSetup {
   args: unknown;
   limits: CallLimits;
   journal: Journal;
-  perform: Perform;
+  workers: Workers;
   saved(name: unknown): Script;
   emit: Emit;
   /** How long a script may compute between two answers. */
@@ -60,14 +60,15 @@ export class WorkflowRun {
     this.#steps = new Steps(signal, { onError, onIdle: () => this.#noticeDeadlock() });
   }
 
-  /** Rejects for a syntax error, with nothing run or recorded. `onBegun` is called once that is ruled out. */
+  /** Rejects for bad input such as a syntax error, with nothing run or recorded. `onBegun` is called once that is ruled out. */
   async run(onBegun?: () => void): Promise<WorkflowReport> {
-    const { runId, name, main, args, journal, emit } = this.setup;
+    const { runId, name, main, args, journal, workers, emit } = this.setup;
     const { signal } = this.#life;
     const ended = new Promise((resolve) => (signal.aborted ? resolve(0) : signal.addEventListener("abort", resolve)));
     try {
       const program = typeof main === "function" ? functionProgram(main) : await this.#thread.compile(main);
-      journal.begin({ script: typeof main === "function" ? undefined : main, args });
+      await workers.open();
+      journal.begin({ script: typeof main === "function" ? undefined : main, args: asJson(args) });
       emit({ type: "workflow_started", runId, name });
       onBegun?.();
       this.#steps.add(() => this.#start(program, args));
@@ -75,9 +76,10 @@ export class WorkflowRun {
     } finally {
       await Promise.all([this.#thread.close(), this.#calls.settled(), this.#steps.rest()]);
       journal.close();
+      await workers.close();
     }
     const ending: Ending = signal.reason;
-    emit({ type: "workflow_finished", runId, ...ending, result: asJson(ending.result) });
+    emit({ type: "workflow_finished", runId, ...ending, result: asJson(ending.result) ?? null });
     return { runId, ...ending, failures: this.#failures, kept: this.#calls.kept };
   }
 
@@ -176,11 +178,11 @@ export class WorkflowRun {
   }
 }
 
-/** A host's function may return what no event can carry. Its report still has that. */
+/** A host's function may take and return what no log can hold. */
 function asJson(result: unknown): unknown {
   try {
     return JSON.parse(JSON.stringify(result));
   } catch {
-    return null;
+    return undefined;
   }
 }

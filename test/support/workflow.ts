@@ -17,9 +17,13 @@ export function workflowBench(root = tempFolder()) {
       args: undefined,
       limits: { concurrency: 64, maxCalls: 1000, ...limits },
       journal: new Journal(journalPath),
-      perform: async (call, context) => {
-        prompts.push(call.prompt);
-        return perform(call, context);
+      workers: {
+        async open() {},
+        async close() {},
+        async perform(call, context) {
+          prompts.push(call.prompt);
+          return perform(call, context);
+        },
       },
       saved: (name) => savedScript(name, root),
       emit: (event) => events.push(event),
@@ -33,3 +37,9 @@ export function workflowBench(root = tempFolder()) {
 export function echo({ prompt }) {
   return prompt.startsWith("fail") ? { failure: "It went wrong." } : { value: `<${prompt}>` };
 }
+
+/** The prompt that a worker was given. */
+export const jobOf = ({ text }) => /<job [^>]*>\n(.*?)\n<\/job>/s.exec(text)?.[1];
+/** A scripted worker that answers with its prompt in capitals. */
+export const echoJob = (request) => jobOf(request).toUpperCase();
+export const forever = () => new Promise(() => {});
