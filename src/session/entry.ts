@@ -1,6 +1,8 @@
 import type { Session, Team } from "./api.js";
+import type { DiagnoseOptions, Finding } from "./diagnose.js";
 import type { SessionOptions } from "./options.js";
 import { locate, type TeamOptions } from "./place.js";
+import type { Proposal } from "./propose-settings.js";
 import type { Settings } from "./settings.js";
 
 // Each loads what it needs when called, so that a program that only uses the board starts quickly.
@@ -22,4 +24,17 @@ export async function openTeam(
 export async function readSettings(cwd?: string): Promise<Settings> {
   const [{ readSettingsFile }, { root }] = await Promise.all([import("./settings.js"), locate({ cwd })]);
   return readSettingsFile(root);
+}
+
+/** Tests all that a run needs, and goes on past a failure. Calls no model, and changes neither board nor branch. */
+export async function diagnose(
+  options: DiagnoseOptions = {},
+  onFinding?: (finding: Finding) => void,
+): Promise<Finding[]> {
+  return (await import("./diagnose.js")).diagnoseTeam(options, onFinding);
+}
+
+/** Settings for the repository around `cwd`, from its files and from which provider's key is set. Writes nothing. */
+export async function proposeSettings(cwd: string = process.cwd()): Promise<Proposal> {
+  return (await import("./propose-settings.js")).proposalFor(cwd, process.env);
 }

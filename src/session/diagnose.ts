@@ -1,0 +1,187 @@
+import { rm } from "node:fs/promises";
+import { openBoard } from "../board/board.js";
+import { CrewboardError, messageOf } from "../core/errors.js";
+import { isOpen } from "../core/task.js";
+import { countOf, listOf } from "../core/text.js";
+import { loadPlan } from "../plan/load-plan.js";
+import { parsePlan, readPlan } from "../plan/read-plan.js";
+import { BUILT_IN_ROLES } from "../team/profiles.js";
+import { Roster } from "../team/roster.js";
+import { Rules } from "../workers/rules.js";
+import { joinHistories } from "../worktree/catch-up.js";
+import { type Snapshot, TeamBranch } from "../worktree/team-branch.js";
+import type { RunOptions } from "./api.js";
+import { takeLeadership } from "./leadership.js";
+import { Models } from "./models.js";
+import { type Config, configure, type SessionOptions } from "./options.js";
+import { locate, Place } from "./place.js";
+import { readRoles } from "./role-files.js";
+import { openSite } from "./site.js";
+import { Teardown } from "./teardown.js";
+import { type CommandOutcome, tryCommands } from "./trial.js";
+
+export interface Finding {
+  name: "git" | "settings" | "model" | "graph" | "sandbox" | "setup" | "check";
+  ok: boolean;
+  detail: string;
+}
+
+export type DiagnoseOptions = SessionOptions & Pick<RunOptions, "plan" | "signal">;
+
+const OUTPUT_LINES = 30;
+
+class Findings {
+  readonly all: Finding[] = [];
+
+  constructor(private readonly listener?: (finding: Finding) => void) {}
+
+  add(name: Finding["name"], ok: boolean, detail: string): void {
+    this.all.push({ name, ok, detail });
+    this.listener?.({ name, ok, detail });
+  }
+
+  /** Records a failure of `probe`, or what `describe` says of its result. */
+  async test<Value>(
+    name: Finding["name"],
+    probe: () => Value | Promise<Value>,
+    describe?: (value: Value) => string,
+  ): Promise<Value | undefined> {
+    let value: Value;
+    try {
+      value = await probe();
+    } catch (error) {
+      return void this.add(name, false, messageOf(error));
+    }
+    if (describe) this.add(name, true, describe(value));
+    return value;
+  }
+}
+
+export async function diagnoseTeam(
+  { plan, signal = new AbortController().signal, ...options }: DiagnoseOptions,
+  onFinding?: (finding: Finding) => void,
+): Promise<Finding[]> {
+  const findings = new Findings(onFinding);
+  const place = await findings.test("git", () => locate(options));
+  const base = place && (await findings.test("git", () => baseOf(place), describeBase));
+  const config = await findings.test("settings", () => settingsOf(options, place));
+  if (config) await findings.test("model", () => examineModels(config), String);
+  if (place) await findings.test("graph", () => examineGraph(place, config, plan), String);
+  if (place && config && !signal.aborted) await examineCommands(place, config, base?.snapshot, findings, signal);
+  return findings.all;
+}
+
+interface Base {
+  snapshot?: Snapshot;
+  detail: string;
+}
+
+function describeBase({ detail }: Base): string {
+  return detail;
+}
+
+/** The commit that a run would begin on. */
+async function baseOf({ repository, team, root }: Place): Promise<Base> {
+  if (!repository) return { detail: `not used: work happens in ${root} itself` };
+  const branch = new TeamBranch(repository, team);
+  const { tip, head, headName, behind } = await branch.open({ dryRun: true });
+  const snapshot = await branch.snapshot(tip);
+  if (!(await branch.tip())) return { snapshot, detail: `${branch.name} will start from ${headName}` };
+  if (!behind) return { snapshot, detail: `${branch.name} goes on from ${tip.slice(0, 8)}` };
+  const joined = await joinHistories(branch, snapshot, head);
+  return "conflicts" in joined
+    ? { snapshot, detail: `${branch.name} goes on without ${headName}, which conflicts in ${listOf(joined.conflicts)}` }
+    : { snapshot: joined, detail: `${branch.name} will take in the new commits of ${headName}` };
+}
+
+function settingsOf(options: SessionOptions, place: Place | undefined): Config {
+  const config = configure(options, place?.root ?? options.cwd ?? process.cwd());
+  // Refuses a rule that cannot be read.
+  new Rules({ allow: config.allow ?? [], ask: config.ask ?? [], deny: config.deny ?? [] });
+  return config;
+}
+
+async function examineModels(config: Config): Promise<string> {
+  const models = await Models.open(config);
+  const reviewer = typeof config.review === "string" ? config.review : undefined;
+  for (const other of [config.leadModel, config.lastAttemptModel, reviewer]) await models.add(other);
+  const price = models.team.priced ? "" : "; its price is unknown, so a token cap stands in for the cost cap";
+  return `${models.team.id} is set up (no call was made)${price}`;
+}
+
+async function examineGraph(place: Place, config: Config | undefined, plan: RunOptions["plan"]): Promise<string> {
+  const board = await openBoard(place.path("board.json"));
+  try {
+    const open = (await board.list()).filter(isOpen);
+    const standing = `${countOf(open.length, "open task")} on the board`;
+    if (plan === undefined) {
+      if (config) await checkAgents(place, config, open);
+      return standing;
+    }
+    const { added, updated, notes } = await loadPlan(board, plan, { dryRun: true });
+    const { tasks } = typeof plan === "string" ? await readPlan(plan) : parsePlan(plan);
+    const replanned = new Set(tasks.map(({ id }) => id));
+    const toDo = tasks.filter(({ status = "pending" }) => status === "pending");
+    if (config) await checkAgents(place, config, [...toDo, ...open.filter(({ id }) => !replanned.has(id))]);
+    return [`${standing}; the plan adds ${added.length} and updates ${updated.length}`, ...notes].join("\n");
+  } finally {
+    await board.close();
+  }
+}
+
+async function checkAgents(place: Place, config: Config, tasks: { agent?: string }[]): Promise<void> {
+  const roles = [...BUILT_IN_ROLES, ...(await readRoles(place.root)).roles, ...(config.roles ?? [])];
+  const known = new Set([...roles, ...new Roster(place.path("team.json")).present].map(({ name }) => name));
+  const unknown = new Set([config, ...tasks].flatMap(({ agent }) => (agent && !known.has(agent) ? [agent] : [])));
+  if (unknown.size === 0) return;
+  const advice = `Define it in .crewboard/agents/, or use one of: ${listOf(known)}.`;
+  throw new CrewboardError("agent_type_invalid", `There is no role named ${listOf(unknown)}. ${advice}`);
+}
+
+/** Works under a name that no team can have, so that it can run beside a live one. */
+async function examineCommands(
+  { team, root, home, repository }: Place,
+  config: Config,
+  base: Snapshot | undefined,
+  findings: Findings,
+  signal: AbortSignal,
+): Promise<void> {
+  const place = new Place(`${team}.doctor`, root, home, repository);
+  const teardown = new Teardown();
+  const openTrialSite = async (): ReturnType<typeof openSite> => {
+    const { scratch, resign } = await takeLeadership(place);
+    teardown.add(() => rm(place.folder, { recursive: true, force: true }));
+    teardown.add(resign);
+    return openSite(place, config, scratch, () => {}, teardown);
+  };
+  try {
+    const site = await findings.test("sandbox", openTrialSite, ({ runner }) =>
+      runner.sandboxed ? "works" : "off: commands run unconfined",
+    );
+    const onResult = (outcome: CommandOutcome): void => {
+      if (!signal.aborted) findings.add(...findingOf(outcome, config));
+    };
+    if (site && base && repository && (config.setup || config.check)) {
+      const trial = { repository, team: place.team, base, config, site, signal, onResult };
+      await findings.test("git", () => tryCommands(trial));
+    }
+    const untried = (["setup", "check"] as const).filter((name) => !findings.all.some((each) => each.name === name));
+    for (const name of signal.aborted ? [] : untried) {
+      if (config[name]) findings.add(name, false, "not tried: mend what failed above first");
+      else findings.add(name, true, name === "check" ? "none is set, so work lands unchecked" : "none is set");
+    }
+  } finally {
+    await teardown.run();
+  }
+}
+
+function findingOf(
+  { kind, ok, output, durationMs }: CommandOutcome,
+  config: Config,
+): [Finding["name"], boolean, string] {
+  const name = kind === "setup" ? "setup" : "check";
+  if (ok) return [name, true, `${config[name]} passed in ${(durationMs / 1000).toFixed(1)} s`];
+  const end = output.split("\n").slice(1).slice(-OUTPUT_LINES).join("\n");
+  if (!config.baseline) return [name, true, `${config[name]} fails now, which --no-baseline allows\n${end}`];
+  return [name, false, `${config[name]} failed in a fresh worktree, which holds only committed files\n${end}`];
+}

@@ -1,0 +1,49 @@
+import type { Emit, EventOf } from "../core/events.js";
+import { GitWorkshop } from "../team/git-workshop.js";
+import type { Repository } from "../worktree/repository.js";
+import { type Snapshot, TeamBranch } from "../worktree/team-branch.js";
+import type { Config } from "./options.js";
+import type { Site } from "./site.js";
+
+export type CommandOutcome = Omit<EventOf<"command_finished">, "seq" | "at">;
+
+/** Stands at one commit, and has no ref. */
+class FixedBranch extends TeamBranch {
+  constructor(
+    repository: Repository,
+    team: string,
+    private readonly base: Snapshot,
+  ) {
+    super(repository, team);
+  }
+
+  override async current(): Promise<Snapshot> {
+    return this.base;
+  }
+}
+
+export interface Trial {
+  repository: Repository;
+  /** Names the worktree's folder, so it must be no real team's. */
+  team: string;
+  base: Snapshot;
+  config: Config;
+  site: Site;
+  signal: AbortSignal;
+  onResult(result: CommandOutcome): void;
+}
+
+/** Runs set-up and the check as a run's baseline would, in a worktree that is then removed. */
+export async function tryCommands({ repository, team, base, config, site, signal, onResult }: Trial): Promise<void> {
+  const emit: Emit = (event) => {
+    if (event.type === "command_finished") onResult(event);
+  };
+  const workshop = new GitWorkshop(new FixedBranch(repository, team, base), { ...config, ...site, emit });
+  const queue = workshop.openQueue(async () => false);
+  try {
+    await workshop.baseline(queue, signal);
+  } finally {
+    await queue.close();
+    await workshop.clear();
+  }
+}
