@@ -1,5 +1,6 @@
 import { readFile, rm } from "node:fs/promises";
 import { build } from "esbuild";
+import { buildCli } from "./build-cli.js";
 import { buildPage } from "./build-page.js";
 
 await rm("dist", { recursive: true, force: true });
@@ -44,4 +45,5 @@ await build({
   logLevel: "warning",
 });
 
+await buildCli();
 await buildPage("dist/web");

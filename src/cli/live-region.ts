@@ -4,7 +4,6 @@ import type { Line } from "./render/line.js";
 const FRAME_MS = 125;
 const ERASE_BELOW = "\r\x1b[J";
 const [WRAP_OFF, WRAP_ON] = ["\x1b[?7l", "\x1b[?7h"];
-const [HIDE_CURSOR, SHOW_CURSOR] = ["\x1b[?25l", "\x1b[?25h"];
 
 export function canRedraw(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY && process.env.TERM !== "dumb";
@@ -34,7 +33,7 @@ export class LiveRegion {
     clearInterval(this.#timer);
     process.off("exit", this.close);
     this.stream.off("resize", this.#erase);
-    this.stream.write(ERASE_BELOW + SHOW_CURSOR);
+    this.stream.write(ERASE_BELOW);
   };
 
   readonly #erase = (): void => {
@@ -46,7 +45,7 @@ export class LiveRegion {
     const lines = ["", ...this.render(Math.max((this.stream.rows || 24) - 3, 1))];
     const rows = painted(this.stream, lines, this.stream.columns || 80).slice(0, -1);
     // With wrapping off, a row of wide characters still takes one row.
-    const frame = `${HIDE_CURSOR}${WRAP_OFF}${rows}${WRAP_ON}\r\x1b[${lines.length - 1}A`;
+    const frame = `${WRAP_OFF}${rows}${WRAP_ON}\r\x1b[${lines.length - 1}A`;
     if (frame !== this.#shown) this.stream.write(ERASE_BELOW + frame);
     this.#shown = frame;
   }

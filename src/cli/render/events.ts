@@ -97,6 +97,7 @@ function taskLines({ at, change, task }: EventOf<"task_changed">): Line[] {
     case "added":
       return say("dim", change, `: ${task.subject}`);
     case "edited":
+    case "submitted":
       return [];
     default:
       return say("dim", change, "");

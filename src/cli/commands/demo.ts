@@ -1,0 +1,48 @@
+import type { Command } from "commander";
+import { createDemo, type Demo } from "../../demo/demo.js";
+import type { Report } from "../../index.js";
+import { contextOf } from "../context.js";
+import { note } from "../output.js";
+import { styled } from "../render/line.js";
+import { commandFor, type NextStep } from "../render/next-steps.js";
+import { endRun, watchSession } from "../watch-session.js";
+
+const STEP_MS = 450;
+
+export function register(program: Command): void {
+  const command = program.command("demo").description("watch a team work on a sample project, with no key");
+  command.action(async () => {
+    const context = contextOf(command);
+    const demo = await createDemo({
+      team: context.place.team,
+      stepMs: process.stderr.isTTY && !context.json ? STEP_MS : 0,
+    });
+    note(
+      [styled("bold", "The model in this demo is scripted"), ", so it needs no key and costs nothing."],
+      "The team, the board, the worktrees, the merges and the tests are real.",
+      "",
+    );
+    const report = await watchSession(demo.open, context.json, (session, signal) =>
+      session.run({ plan: demo.plan, signal }),
+    );
+    endRun(report, context, thingsToTry(demo, report));
+    if (context.json) note(`The sample repository is ${demo.repository}`);
+  });
+}
+
+function thingsToTry({ repository, conflicted }: Demo, { team, branch, tasks, outcome }: Report): NextStep[] {
+  const enter = { command: `cd ${quoted(repository)}`, why: "the sample repository" };
+  if (outcome !== "done") return [enter];
+  const author = tasks.find(({ id }) => id === conflicted)?.owner;
+  return [
+    enter,
+    { command: `git log --oneline ${branch}`, why: "a commit a task" },
+    { command: commandFor(team, `diff ${conflicted}`), why: "the task that had a conflict" },
+    { command: commandFor(team, `log ${author}`), why: "how its author resolved it" },
+    { command: `git merge ${branch} && node --test`, why: "take the work, and test it" },
+  ];
+}
+
+function quoted(path: string): string {
+  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,39 @@
+import type { Command } from "commander";
+import { createSession } from "../../index.js";
+import { contextOf } from "../context.js";
+import { addRunOptions, sessionOptionsOf } from "../run-options.js";
+import { endRun, watchSession } from "../watch-session.js";
+import { examine } from "./doctor.js";
+
+const EXAMPLES = `
+Examples:
+  crewboard run --plan plan.md --model anthropic/<id> --check "npm test"
+  crewboard run "add OAuth login" --max-cost 20
+
+Each option is also a camelCase key in crewboard.json; the command line wins.`;
+
+interface Options {
+  plan?: string;
+  dryRun?: boolean;
+}
+
+export function register(program: Command): void {
+  const run = program
+    .command("run")
+    .summary("work the board until nothing can move")
+    .description("Works the board until nothing can move. The same command resumes.")
+    .argument("[goal]", "what the lead should plan and see through")
+    .option("--plan <file>", "tasks in JSON, YAML or Markdown, or from another tool")
+    .option("--dry-run", "test the set-up and the plan; call no model")
+    .addHelpText("after", EXAMPLES);
+  addRunOptions(run).action(async (goal: string | undefined, { plan, dryRun }: Options) => {
+    if (dryRun) return examine(run, plan);
+    const context = contextOf(run);
+    const report = await watchSession(
+      () => createSession(sessionOptionsOf(run)),
+      context.json,
+      (session, signal) => session.run({ plan, goal, signal }),
+    );
+    endRun(report, context);
+  });
+}

@@ -1,0 +1,64 @@
+import type { Command } from "commander";
+import type { SessionOptions } from "../index.js";
+import { contextOf } from "./context.js";
+import { number, repeated } from "./values.js";
+
+type Flag = [flags: string, description: string, read?: (text: string, earlier: never) => unknown];
+
+/** Each flag's camelCase name is a session option, and a key of crewboard.json. */
+const GROUPS: Record<string, Flag[]> = {
+  "Models:": [
+    ["--model <provider/id>", "anthropic/…, openai/…, google/… or openai-compatible/…"],
+    ["--lead-model <provider/id>", "another model for the lead"],
+    ["--last-attempt-model <provider/id>", "a stronger model for a task's last attempt"],
+    ["--review [provider/id]", "have a reviewer read work before it lands"],
+    ["--agent <name>", "the teammates' role, or an outside agent such as claude"],
+  ],
+  "Work:": [
+    ["--teammates <n>", "how many work at once (default: 4)", number],
+    ["--check <command>", "must pass on the merged tree for work to land"],
+    ["--setup <command>", "prepares each worktree, such as npm ci"],
+    ["--check-timeout <time>", "how long the check may take, such as 20m"],
+    ["--no-baseline", "skip trying the check before any work"],
+    ["--attempts <n>", "tries before a task fails (default: 3)", number],
+    ["--notify <command>", "run when a person is needed, and at the end"],
+  ],
+  "Permissions:": [
+    ["--plan-approval <who>", "lead or human: who approves each task's plan"],
+    ["--allow <rule>", "allow calls, such as 'Bash(npm test:*)'; repeatable", repeated],
+    ["--ask <rule>", "ask a person first; repeatable", repeated],
+    ["--deny <rule>", "refuse calls; repeatable", repeated],
+    ["--no-sandbox", "run commands unconfined; agents then need a rule"],
+  ],
+  "Limits:": [
+    ["--max-cost <usd>", "for this run (default: 100)", number],
+    ["--max-tokens <n>", "for this run", number],
+    ["--max-time <time>", "for this run, such as 8h or 90m"],
+    ["--max-steps <n>", "model calls in this run", number],
+    ["--task-max-cost <usd>", "for one task", number],
+    ["--task-max-tokens <n>", "for one task", number],
+    ["--task-max-time <time>", "for one task"],
+    ["--task-max-steps <n>", "model calls for one task", number],
+    ["--max-agents <n>", "agents alive at once (default: 32)", number],
+  ],
+};
+
+export function addRunOptions(command: Command): Command {
+  for (const [heading, flags] of Object.entries(GROUPS)) {
+    for (const [name, description, read] of flags) {
+      const option = command.createOption(name, description).helpGroup(heading);
+      command.addOption(read ? option.argParser(read as (text: string) => unknown) : option);
+    }
+  }
+  return command;
+}
+
+/** Only what the user typed, so that crewboard.json supplies the rest. The session validates the values. */
+export function sessionOptionsOf(command: Command): SessionOptions {
+  const given = command.options
+    .filter(({ helpGroupHeading }) => helpGroupHeading !== undefined && helpGroupHeading in GROUPS)
+    .map((option) => option.attributeName())
+    .filter((name) => command.getOptionValueSource(name) === "cli")
+    .map((name) => [name, command.getOptionValue(name)]);
+  return { ...Object.fromEntries(given), ...contextOf(command).place };
+}
