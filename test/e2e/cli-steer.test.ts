@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { call, latch } from "../../src/testing.js";
+import { cliProject, writeAndSubmit } from "../support/cli.js";
+
+const ONE = [{ id: "a", subject: "First" }];
+
+test("a second terminal watches, messages, pauses and resumes a run", async () => {
+  const held = latch();
+  const { crewboard, run, requests } = await cliProject(ONE, async (request) => {
+    if (request.step > 0) return writeAndSubmit(request);
+    await held.wait();
+    return call("Read", { file_path: "plan.json" });
+  });
+  const running = crewboard.start(...run);
+  await held.reached;
+  const { agent } = requests[0];
+  const watching = crewboard.start("status", "--watch");
+  const following = crewboard.start("log", agent, "--follow");
+  await Promise.all([watching.printed(/is running/), following.printed(/First/)]);
+
+  expect((await crewboard("status")).stdout).toMatch(new RegExp(`${agent} +a `));
+  await crewboard.json("send", agent, "Use", "tabs");
+  expect((await crewboard("send", "nobody", "Hello")).stderr).toContain(agent);
+  await crewboard.json("pause");
+  expect((await crewboard.json("status")).paused).toBe(true);
+  await crewboard.json("resume");
+  held.open();
+
+  expect((await running.exited).code).toBe(0);
+  expect(requests.at(-1).text).toContain("Use tabs");
+  await Promise.all([watching.printed(/landed +a/), following.printed(/TaskUpdate \{/)]);
+  for (const { child, exited } of [watching, following]) {
+    child.kill("SIGINT");
+    expect((await exited).code).toBe(0);
+  }
+});
+
+test("interrupt ends a turn, and stop ends the run so that it can go on", async () => {
+  const held = latch();
+  const { crewboard, run, requests } = await cliProject(ONE, async (request) => {
+    await held.wait();
+    return writeAndSubmit(request);
+  });
+  const running = crewboard.start(...run);
+  await held.reached;
+
+  await crewboard.json("stop");
+  expect((await running.exited).code).toBe(130);
+
+  const again = crewboard.start(...run);
+  await expect.poll(() => requests.length, { timeout: 60_000 }).toBe(2);
+  expect((await crewboard("interrupt", "nobody")).code).toBe(2);
+  await crewboard.json("interrupt", requests[0].agent);
+  expect(await again.exited).toMatchObject({ code: 3, stdout: expect.stringContaining(requests[0].agent) });
+
+  held.open();
+  await crewboard.json("send", requests[0].agent, "Use tabs");
+  expect((await crewboard(...run)).code).toBe(0);
+  expect(requests.at(-1).text).toContain("Use tabs");
+});
+
+test("a question parks the run, and the printed command answers it", async () => {
+  const { crewboard, run } = await cliProject(ONE, (request) =>
+    request.text.includes("Postgres") ? writeAndSubmit(request) : call("AskUser", { question: "Which database?" }),
+  );
+
+  const { code, stdout } = await crewboard(...run);
+
+  expect(code).toBe(3);
+  const [, id] = /Which database\?\n +crewboard answer (\S+)/.exec(stdout);
+  expect((await crewboard("answer", "wrong-id", "Postgres")).code).toBe(2);
+  await crewboard.json("answer", id, "Postgres");
+  expect((await crewboard(...run)).code).toBe(0);
+});
+
+test("a person rejects a plan, then approves the next", async () => {
+  let approved = false;
+  const { crewboard, run } = await cliProject(ONE, (request) => {
+    if (approved) return writeAndSubmit(request);
+    return call("ExitPlanMode", { plan: request.text.includes("Too vague") ? "Write a.txt" : "Do things" });
+  });
+  const awaitedPlan = async (plan) => {
+    const { code, stdout } = await crewboard(...run, "--plan-approval", "human");
+    expect(code).toBe(3);
+    return new RegExp(`${plan}\n +crewboard approve (\\S+)`).exec(stdout)[1];
+  };
+
+  await crewboard.json("reject", await awaitedPlan("Do things"), "Too vague");
+  await crewboard.json("approve", await awaitedPlan("Write a.txt"));
+  approved = true;
+
+  expect((await crewboard(...run, "--plan-approval", "human")).code).toBe(0);
+});
