@@ -8,8 +8,8 @@ Start with:
   crewboard init                  write crewboard.json for this repository
   crewboard run --plan plan.md    turn a plan into one checked branch
 
-Exit codes: 0 done, 1 tasks failed, 2 bad input or set-up, 3 stopped for a limit,
-the provider or an answer, 130 interrupted. After 3 or 130, run again to go on.`;
+Exit codes: 0 done, 1 tasks failed, 2 bad input or set-up, 3 stopped for a
+limit, the provider or an answer, 130 interrupted. After 3 or 130, run again.`;
 
 export function createProgram(): Command {
   return new Command("crewboard")

@@ -6,6 +6,12 @@ export function number(text: string): number {
   return Number(text);
 }
 
+/** Also as `task list` shows it: `P1`. */
+export function priority(text: string): number {
+  if (!/^p?[0-4]$/i.test(text)) throw new InvalidArgumentError("Give 0 (first) to 4 (last).");
+  return Number(text.at(-1));
+}
+
 /** For a flag that may be given more than once. */
 export function repeated(text: string, earlier: string[] = []): string[] {
   return [...earlier, text];

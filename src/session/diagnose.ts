@@ -161,6 +161,7 @@ async function examineCommands(
     const onResult = (outcome: CommandOutcome): void => {
       if (!signal.aborted) findings.add(...findingOf(outcome, config));
     };
+    if (!config.setup) findings.add("setup", true, "none is set");
     if (site && base && repository && (config.setup || config.check)) {
       const trial = { repository, team: place.team, base, config, site, signal, onResult };
       await findings.test("git", () => tryCommands(trial));
@@ -168,7 +169,7 @@ async function examineCommands(
     const untried = (["setup", "check"] as const).filter((name) => !findings.all.some((each) => each.name === name));
     for (const name of signal.aborted ? [] : untried) {
       if (config[name]) findings.add(name, false, "not tried: mend what failed above first");
-      else findings.add(name, true, name === "check" ? "none is set, so work lands unchecked" : "none is set");
+      else findings.add(name, true, "none is set, so work lands unchecked");
     }
   } finally {
     await teardown.run();

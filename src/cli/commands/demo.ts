@@ -7,7 +7,7 @@ import { styled } from "../render/line.js";
 import { commandFor, type NextStep } from "../render/next-steps.js";
 import { endRun, watchSession } from "../watch-session.js";
 
-const STEP_MS = 450;
+const STEP_MS = 400;
 
 export function register(program: Command): void {
   const command = program.command("demo").description("watch a team work on a sample project, with no key");

@@ -6,7 +6,7 @@ import { onBoard } from "../on-board.js";
 import { note } from "../output.js";
 import { block, type Line } from "../render/line.js";
 import { taskDetails, taskTable } from "../render/tasks.js";
-import { idList, number, repeated } from "../values.js";
+import { idList, number, priority, repeated } from "../values.js";
 import { registerClaims } from "./task-claims.js";
 
 export function register(program: Command): void {
@@ -96,7 +96,7 @@ function withFields(command: Command): Command {
   return command
     .option("--description <text>", "all that a newcomer needs to do it")
     .option("--blocked-by <ids>", "tasks that must land first, as A,B", idList)
-    .option("--priority <n>", "0 goes first, 4 last (default: 2)", number)
+    .option("--priority <n>", "0 goes first, 4 last (default: 2)", priority)
     .option("--estimate <minutes>", "long chains of work start first", number)
     .option("--files <glob>", "what it will change; repeatable", repeated)
     .option("--agent <role>", "the role that should do it");

@@ -106,13 +106,9 @@ function taskLines({ at, change, task }: EventOf<"task_changed">): Line[] {
 
 function commandLines({ at, kind, ok, taskIds, output, durationMs }: EventOf<"command_finished">): Line[] {
   if (ok && kind !== "baseline") return [];
+  const took = durationMs < 9500 ? `${(durationMs / 1000).toFixed(1)}s` : duration(durationMs);
   const subject = taskIds.length > 0 ? ` on ${listOf(taskIds, 5)}` : "";
-  const line = entry(
-    at,
-    ok ? "dim" : "yellow",
-    kind,
-    `${ok ? "passed" : "failed"}${subject} in ${duration(durationMs)}`,
-  );
+  const line = entry(at, ok ? "dim" : "yellow", kind, `${ok ? "passed" : "failed"}${subject} in ${took}`);
   // A red check's output goes to its author, and into the report if the task fails for good.
   return !ok && kind === "setup" ? [line, ...block(tail(output, 10), MARGIN)] : [line];
 }

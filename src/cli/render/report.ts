@@ -19,6 +19,7 @@ export const FAILURE_LINES = 20;
 export const UNCHECKED = "No check is set, so work lands unchecked.";
 
 export function verdict({ outcome, tasks, durationMs }: Report): string {
+  if (outcome === "unfinished" && tasks.length === 0) return "This team has no tasks yet.";
   return `${OUTCOMES[outcome][0]}: ${tally(tasks).text}${durationMs > 0 ? `, in ${duration(durationMs)}` : ""}.`;
 }
 
