@@ -1,4 +1,4 @@
-import { openBoard } from "../src/board/board.js";
+import { openBoard } from "crewboard";
 import { PlainBoard } from "./plain-board.js";
 
 /** Claims and completes `rounds` tasks on each of `claimers` loops. */

@@ -1,21 +1,9 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import fc from "fast-check";
-import { openBoard } from "../src/board/board.js";
-import type { TaskDraft } from "../src/core/task.js";
 import { openClaiming } from "./board-claimer.js";
-
-interface Measure {
-  measure: string;
-  ours: number;
-  baseline: number;
-  unit: string;
-  ratio: number;
-  goal: number;
-}
+import { backlog, seeded } from "./generate.js";
+import { type Inputs, inTurns, type Measure } from "./measure.js";
+import { writeBoard } from "./plain-board.js";
 
 /** `pairs` is how many tasks each side claims and completes; the plain board gets fewer where it is slow. */
 const CASES = [
@@ -26,38 +14,20 @@ const CASES = [
   { tasks: 1000, claimers: 8, processes: true, goal: 2, pairs: { ours: 480, plain: 160 } },
 ];
 
-export async function measureBoard(seed: number): Promise<Measure[]> {
+export async function measureBoard({ seed, folder }: Inputs): Promise<Measure[]> {
   const measures: Measure[] = [];
   for (const { tasks, claimers, processes, goal, pairs } of CASES) {
-    const rate = async (kind: "ours" | "plain"): Promise<number> => {
-      const folder = await mkdtemp(join(tmpdir(), "crewboard-bench-"));
-      try {
-        const board = await openBoard(join(folder, "board.json"));
-        await board.add(draftsFrom(seed, tasks));
-        await board.close();
-        const time = processes ? timeProcesses : timePromises;
-        return (1000 * pairs[kind]) / (await time(kind, board.path, claimers, pairs[kind] / claimers));
-      } finally {
-        await rm(folder, { recursive: true });
-      }
+    const rateOf = (kind: "ours" | "plain") => async (): Promise<number> => {
+      const path = await writeBoard(folder, backlog(tasks, seeded(seed)));
+      const time = processes ? timeProcesses : timePromises;
+      return (1000 * pairs[kind]) / (await time(kind, path, claimers, pairs[kind] / claimers));
     };
-    const [ours, baseline] = [await rate("ours"), await rate("plain")];
+    const [ours, baseline] = await inTurns(3, rateOf("ours"), rateOf("plain"));
     const who = processes ? "processes" : `claimer${claimers === 1 ? "" : "s"}`;
     const measure = `Claim and complete, ${tasks.toLocaleString("en-US")} tasks, ${claimers} ${who}`;
     measures.push({ measure, ours, baseline, unit: "tasks/s", ratio: ours / baseline, goal });
   }
   return measures;
-}
-
-/** A third of the tasks wait for one in the first half of those before them, so work never runs out early. */
-function draftsFrom(seed: number, count: number): TaskDraft[] {
-  return fc.sample(fc.noBias(fc.nat()), { seed, numRuns: count }).map((random, n) => ({
-    id: `task-${n}`,
-    subject: `Carry out step ${n} of the plan`,
-    description: "Change the module, keep its interface, and cover it with a test. ".repeat(1 + (random % 2)),
-    blockedBy: n > 100 && random % 3 === 0 ? [`task-${random % Math.floor(n / 2)}`] : [],
-    estimate: 1 + (random % 30),
-  }));
 }
 
 async function timePromises(kind: string, path: string, claimers: number, rounds: number): Promise<number> {
@@ -70,9 +40,7 @@ async function timePromises(kind: string, path: string, claimers: number, rounds
 
 async function timeProcesses(kind: string, path: string, claimers: number, rounds: number): Promise<number> {
   const script = new URL("./board-claimer.ts", import.meta.url);
-  const children = Array.from({ length: claimers }, () =>
-    fork(script, ["--claimer", kind, path], { execArgv: ["--import", "tsx"] }),
-  );
+  const children = Array.from({ length: claimers }, () => fork(script, ["--claimer", kind, path]));
   const died = Promise.race(children.map((child) => once(child, "exit")));
   const answers = async (): Promise<void> => {
     const all = Promise.all(children.map((child) => once(child, "message")));

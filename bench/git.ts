@@ -1,109 +1,58 @@
-import { execFileSync } from "node:child_process";
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
-import { LandingQueue } from "../src/worktree/landing-queue.js";
-import { WorktreePool } from "../src/worktree/pool.js";
-import { findRepository } from "../src/worktree/repository.js";
-import { TeamBranch } from "../src/worktree/team-branch.js";
+import { appendFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { call, type Script } from "crewboard/testing";
+import { chain, git, makeRepository, seeded } from "./generate.js";
+import { type Inputs, type Measure, percentile, timed, timesLess } from "./measure.js";
+import { finishPlan, newFolder, submit, withSession } from "./team.js";
 
 const FILES = 4000;
-const FILES_A_FOLDER = 12;
 const EDITS_A_TASK = 3;
 const TASKS = 15;
-
-interface Row {
-  measure: string;
-  ours: number;
-  baseline: number;
-  unit: string;
-  ratio: number;
-  goal: number;
-}
+/** Git reads again any file that is no older than its index, so work done within a second of checkout is unusually dear. */
+const SETTLE_MS = 1100;
 
 /**
- * The median time to begin, save and land a task in a warm worktree, against plain git with a new worktree for each.
- * The two take turns on one branch, so a change in load meets both, and the warm worktree always has to catch up.
+ * Ours is all that passes between a teammate's submit and the first model call of the next task in a chain: save, land
+ * and begin. The baseline does a task during each of ours. When it does so on the team's branch, ours has to merge.
  */
-export async function measureGit(seed: number): Promise<Row[]> {
-  const folder = mkdtempSync(join(tmpdir(), "crewboard-bench-"));
-  try {
-    const random = seeded(seed);
-    const root = join(folder, "project");
-    const paths = makeRepository(root, random);
-    const branch = new TeamBranch(await findRepository(root), "team");
-    await branch.open();
-    const pool = new WorktreePool(branch, { env: { XDG_STATE_HOME: folder } });
-    const queue = new LandingQueue(branch, pool, { publish: (_landings, move) => move().then(() => true) });
-    const worktree = await pool.acquire("warm");
+export async function measureGit({ seed, folder }: Inputs): Promise<Measure[]> {
+  const random = seeded(seed);
+  const cwd = newFolder(folder);
+  const unedited = makeRepository(cwd, FILES, random);
+  const pickFiles = (): string[] =>
+    Array.from({ length: EDITS_A_TASK }, () => unedited.splice(random(unedited.length), 1)).flat();
 
-    const edit = (path: string): void => {
-      for (let count = 0; count < EDITS_A_TASK; count++) appendFileSync(join(path, paths[random(FILES)] ?? ""), "//\n");
-    };
-    const inWarmWorktree = async (id: string): Promise<void> => {
-      await worktree.begin();
-      edit(worktree.path);
-      const { commit } = await worktree.save(`task/${id}`);
-      const { kind } = await queue.submit({ id, work: commit, message: id, trailers: {}, wanted: () => true });
-      if (kind !== "landed") throw new Error(`Task ${id} came back ${kind}`);
-    };
-    const inNewWorktree = (id: string): void => {
-      const path = join(folder, id);
-      git(root, "worktree", "add", "--detach", path, branch.name);
-      edit(path);
-      git(path, "add", "-A");
-      git(path, "commit", "-m", id);
-      git(path, "update-ref", `refs/heads/${branch.name}`, "HEAD");
-      git(root, "worktree", "remove", "--force", path);
-    };
-
-    const times: Record<"warm" | "cold", number[]> = { warm: [], cold: [] };
-    for (let task = 0; task < TASKS; task++) {
-      times.cold.push(await timed(() => inNewWorktree(`cold-${task}`)));
-      times.warm.push(await timed(() => inWarmWorktree(`warm-${task}`)));
-    }
-    const [ours, baseline] = [median(times.warm), median(times.cold)];
-    return [{ measure: "Git work a task, 4,000 files", ours, baseline, unit: "ms", ratio: baseline / ours, goal: 8 }];
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
-/** Source-like files of 20 to 300 lines, packed as after a clone. */
-function makeRepository(root: string, random: (below: number) => number): string[] {
-  const paths = Array.from({ length: FILES }, (_, index) => {
-    const folder = Math.floor(index / FILES_A_FOLDER);
-    return `package-${folder % 20}/module-${folder}/file-${index}.ts`;
-  });
-  for (const path of paths) {
-    const line = (): string => `export const value${random(1e6)} = compute(${random(1e9)});\n`;
-    mkdirSync(dirname(join(root, path)), { recursive: true });
-    writeFileSync(join(root, path), Array.from({ length: 20 + random(280) }, line).join(""));
-  }
-  for (const command of ["init", "add -A", "commit -m Start", "repack -ad --window=0"])
-    git(root, ...command.split(" "));
-  return paths;
-}
-
-function git(cwd: string, ...args: string[]): void {
-  const config = ["user.name=Bench", "user.email=bench@example.com", "commit.gpgSign=false", "gc.auto=0"];
-  execFileSync("git", [...config.flatMap((setting) => ["-c", setting]), ...args], { cwd, stdio: "ignore" });
-}
-
-async function timed(action: () => unknown): Promise<number> {
-  const start = performance.now();
-  await action();
-  return performance.now() - start;
-}
-
-function seeded(seed: number): (below: number) => number {
-  let state = seed;
-  return (below) => {
-    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-    return Math.floor((state / 2 ** 32) * below);
+  const inNewWorktree = (branch: string): void => {
+    const path = join(folder, "worktree");
+    git(cwd, "worktree", "add", "--detach", path, branch);
+    for (const file of pickFiles()) appendFileSync(join(path, file), "//\n");
+    git(path, "add", "-A");
+    git(path, "commit", "-m", "Do a task");
+    git(path, "update-ref", `refs/heads/${branch}`, "HEAD");
+    git(cwd, "worktree", "remove", "--force", path);
   };
-}
 
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? Number.NaN;
+  const compare = async (what: string, team: string, baselineBranch: string): Promise<Measure> => {
+    const [warm, cold]: [number[], number[]] = [[], []];
+    let submittedAt: number | undefined;
+    const script: Script = async ({ taskId, step }) => {
+      if (step === 0) {
+        await (submittedAt === undefined ? sleep(SETTLE_MS) : warm.push(performance.now() - submittedAt));
+        const rewrite = (file_path: string) => [
+          call("Read", { file_path }),
+          call("Write", { file_path, content: `// ${taskId}\n` }),
+        ];
+        return pickFiles().flatMap(rewrite);
+      }
+      cold.push(await timed(() => inNewWorktree(baselineBranch)));
+      submittedAt = performance.now();
+      return submit(taskId);
+    };
+    await withSession(folder, script, { cwd, team, teammates: 1 }, (session) => finishPlan(session, chain(TASKS + 1)));
+    return timesLess(`Git work a task, 4,000 files, ${what}`, percentile(warm, 50), percentile(cold, 50), "ms", 8);
+  };
+
+  git(cwd, "branch", "apart");
+  return [await compare("nothing to merge", "alone", "apart"), await compare("with a merge", "busy", "crewboard/busy")];
 }

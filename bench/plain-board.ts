@@ -1,6 +1,16 @@
 import { open, readFile, rename } from "node:fs/promises";
-import type { Task } from "../src/core/task.js";
+import { join } from "node:path";
+import { openBoard, type Task, type TaskDraft } from "crewboard";
 import { withLock } from "../src/system/lock.js";
+import { newFolder } from "./team.js";
+
+/** Makes a board file, which either kind of board can work, and gives its path. */
+export async function writeBoard(folder: string, tasks: TaskDraft[]): Promise<string> {
+  const board = await openBoard(join(newFolder(folder), "board.json"));
+  await board.add(tasks);
+  await board.close();
+  return board.path;
+}
 
 /** The baseline: each operation reads, parses, writes, syncs and renames the whole file, one after another. */
 export class PlainBoard {
@@ -32,6 +42,7 @@ export class PlainBoard {
     const rewrite = async (): Promise<T> => {
       const board: { tasks: Task[] } = JSON.parse(await readFile(this.path, "utf8"));
       const result = apply(board.tasks);
+      if (!result) return result;
       const file = await open(`${this.path}.tmp`, "w");
       await file.writeFile(JSON.stringify(board));
       await file.sync();
