@@ -1,5 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
+import { isOpen } from "../../src/core/task.js";
+import type { TeamView } from "../../src/core/view.js";
 import { CommandButton } from "../parts/command-button.js";
 import { clock, dollars, duration, spent } from "../parts/format.js";
 import type { Client } from "../state/client.js";
@@ -7,7 +9,7 @@ import type { Client } from "../state/client.js";
 export const OUTCOME_TONES = { done: "completed", failed: "failed", stopped: "waiting", interrupted: "waiting" };
 
 export function Header({ client }: { client: Client }): JSX.Element {
-  const { run, spend, paused, ending, startedAt } = client.view;
+  const { run, spend, ending, startedAt } = client.view;
   const [status, tone] = statusOf(client);
   return (
     <header class="top">
@@ -32,26 +34,36 @@ export function Header({ client }: { client: Client }): JSX.Element {
         </span>
       )}
       <span class="actions">
-        {client.live && (
-          <>
-            <CommandButton client={client} command={{ type: paused ? "resume" : "pause" }}>
-              {paused ? "Resume" : "Pause"}
-            </CommandButton>
-            <CommandButton client={client} command={{ type: "stop" }} of="all work" class="danger">
-              Stop
-            </CommandButton>
-          </>
-        )}
+        {client.live && <Controls client={client} />}
         <ThemeButton />
       </span>
     </header>
   );
 }
 
+function Controls({ client }: { client: Client }): JSX.Element {
+  const { view } = client;
+  // `resume` also takes up open tasks that nobody is working on, as after a stop.
+  const held = view.paused || (!isBusy(view) && [...view.tasks.values()].some(isOpen));
+  return (
+    <>
+      <CommandButton client={client} command={{ type: held ? "resume" : "pause" }}>
+        {held ? "Resume" : "Pause"}
+      </CommandButton>
+      <CommandButton client={client} command={{ type: "stop" }} of="all work" class="danger">
+        Stop
+      </CommandButton>
+    </>
+  );
+}
+
+function isBusy({ commands, agents }: TeamView): boolean {
+  return commands.size > 0 || [...agents.values()].some(({ state }) => state !== "idle");
+}
+
 function statusOf({ view, live, link }: Client): [text: string, tone: string] {
-  const busy = view.commands.size > 0 || [...view.agents.values()].some(({ state }) => state !== "idle");
   if (live && view.paused) return ["paused", "waiting"];
-  if (live && busy) return ["working", "in_progress"];
+  if (live && isBusy(view)) return ["working", "in_progress"];
   if (view.ending) return [view.ending.outcome, OUTCOME_TONES[view.ending.outcome]];
   if (link !== "open") return ["offline", "blocked"];
   return [live ? "idle" : "not running", "blocked"];
