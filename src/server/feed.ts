@@ -5,6 +5,7 @@ import type { Peer } from "./peer.js";
 import type { ServerMessageOf } from "./protocol.js";
 
 const QUIET_POLL_MS = 1000;
+const QUIET_POLL_SHARE = 0.05;
 
 /** Sends one client each of a team's events once and in order, at the pace that it reads. */
 export class Feed {
@@ -40,7 +41,7 @@ export class Feed {
   async #catchUp(view: TeamView): Promise<void> {
     const { seq } = view;
     const state = stateOf(view);
-    for await (const event of this.#team.events({ after: this.#seq })) {
+    for await (const event of this.#seq < seq ? this.#team.events({ after: this.#seq }) : []) {
       if (event.seq > seq || this.#peer.gone.aborted) break;
       await this.#send(event);
     }
@@ -55,12 +56,16 @@ export class Feed {
   /** A leader that is killed logs nothing, and neither does a change to the board while there is none. */
   async #followUnlogged(until: AbortSignal): Promise<void> {
     let told = "";
-    for (let seq = this.#seq; await setTimeout(QUIET_POLL_MS, true, { signal: until }).catch(() => false); ) {
-      const view = seq === this.#seq ? await this.#team.view() : undefined;
-      seq = this.#seq;
-      if (view?.seq !== seq || view.live) continue;
+    let pause = QUIET_POLL_MS;
+    for (let seq = this.#seq; await sleep(pause, until); seq = this.#seq) {
+      if (seq !== this.#seq) continue;
+      const started = performance.now();
+      const view = await this.#team.view();
+      // Each look reads the whole log, so a long one is looked at less often.
+      pause = Math.max(QUIET_POLL_MS, (performance.now() - started) / QUIET_POLL_SHARE);
+      if (view.live || view.seq !== this.#seq) continue;
       const state = stateOf(view);
-      const telling = JSON.stringify([seq, state]);
+      const telling = JSON.stringify([view.seq, state]);
       if (telling !== told) await this.#peer.send(state);
       told = telling;
     }
@@ -70,6 +75,11 @@ export class Feed {
     this.#seq = event.seq;
     return this.#peer.send({ type: "event", event });
   }
+}
+
+/** False when it was cut short. */
+function sleep(ms: number, signal: AbortSignal): Promise<boolean> {
+  return setTimeout(ms, true, { signal }).catch(() => false);
 }
 
 function stateOf(view: TeamView): ServerMessageOf<"state"> {
