@@ -1,0 +1,109 @@
+import { expect } from "vitest";
+import { openTeam, openTeamBoard } from "../../src/index.js";
+import { call, latch } from "../../src/testing.js";
+import { withBrowser } from "../support/browser.js";
+import { serveTeam, startServer } from "../support/socket.js";
+import { byAgent, doTask, inOrder, requestOf, startTeam, submit, tasks, write } from "../support/team.js";
+
+const pageTest = withBrowser();
+const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+const card = (page, column, text) => page.getByRole("region", { name: column }).getByRole("button", { name: text });
+
+pageTest("a person rejects and approves a plan, interrupts the teammate, and sets it right", async (open) => {
+  const stuck = latch();
+  const plan = (text) => call("ExitPlanMode", { plan: text });
+  const script = inOrder(plan("Rewrite everything"), plan("Add **one** file"), () => stuck.wait(), doTask);
+  const team = await serveTeam(script, { planApproval: "human" });
+  const page = await open(team.url);
+  const run = team.run("a");
+  const { agent } = (await team.until(requestOf("plan"))).request;
+
+  const request = page.getByRole("form", { name: `${agent} proposes a plan` });
+  await request.getByText("Rewrite everything").waitFor();
+  await request.getByLabel("Feedback").fill("Too much.");
+  await button(request, "Reject").click();
+  await request.getByText("Add one file").waitFor();
+  await button(request, "Approve").click();
+  await stuck.reached;
+  await card(page, "In progress", "Task a").waitFor();
+
+  await button(page, `Interrupt ${agent}`).click();
+  await page
+    .getByRole("region", { name: "Crew" })
+    .getByRole("button", { name: `${agent} idle` })
+    .click();
+  expect(team.requestsOf(agent)[2].signal.aborted).toBe(true);
+  await page.getByLabel(`Message ${agent}`).fill("Use plain words.");
+  await page.keyboard.press("Enter");
+  await page.getByRole("log", { name: "Transcript" }).getByText("TaskUpdate", { exact: true }).waitFor();
+
+  expect(await run).toMatchObject({ outcome: "done" });
+  await card(page, "Completed", "Task a").waitFor();
+  expect(team.requestsOf(agent)[1].latest).toContain("Too much.");
+  expect(team.requestsOf(agent)[3].latest).toContain("Use plain words.");
+});
+
+pageTest("on a phone, a person talks to the lead, answers it, pauses and resumes", async (open) => {
+  const lead = inOrder(call("AskUser", { question: "Which colour?" }), ({ latest }) => `Noted. ${latest}`);
+  const team = await serveTeam(byAgent({ lead }));
+  const page = await open(team.url, { viewport: { width: 360, height: 700 } });
+  await page.getByLabel("Message lead").fill("Paint it.");
+  await button(page, "Send").click();
+  await page.getByRole("form", { name: "lead has a question" }).getByLabel("Your answer").fill("Teal");
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  await page.keyboard.press("Enter");
+  await page.getByText(/Noted.*Teal/).waitFor();
+
+  await button(page, "Pause").click();
+  await button(page, "Resume").click();
+  await team.until(({ type }) => type === "resumed");
+  await team.server.close();
+  await page.getByText("The server has stopped").waitFor();
+});
+
+pageTest("a finished run opens by keyboard, with the true board, the graph, checks and diffs", async (open) => {
+  const team = await startTeam(doTask, { check: "echo all is well" });
+  await team.run("a", "b:a", "c");
+  await team.session.close();
+  const board = await openTeamBoard({ cwd: team.cwd });
+  await board.add(tasks("d:b", "e:d"));
+  await board.close();
+  const page = await open((await startServer({ team: await openTeam({ cwd: team.cwd }) })).url);
+
+  await card(page, "Ready", "Task d").waitFor();
+  await card(page, "Blocked", "Task e").waitFor();
+  await card(page, "Completed", "Task a").focus();
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Enter");
+  const panel = page.getByRole("complementary", { name: "Task b" });
+  await panel.getByRole("cell", { name: "+b", exact: true }).waitFor();
+  await panel.getByText("check passed").first().click();
+  await panel.getByText("all is well").first().waitFor();
+  await page.keyboard.press("Escape");
+  await panel.waitFor({ state: "detached" });
+  expect(await page.locator(":focus").textContent()).toContain("Task b");
+
+  await button(page, "graph").click();
+  await page.getByTitle("Task e (Blocked, on the critical path)").waitFor();
+  await page.getByTitle("Task c (Completed)").waitFor();
+});
+
+pageTest("text-stays-text: markup from a plan or a model makes no element in the page", async (open) => {
+  const markup = '<img src="x.png"><script>document.title = "changed"</script> [link](/x) ![picture](/x.png)';
+  const team = await serveTeam(inOrder([markup, write("a.html", markup)], submit("a", markup)), { ask: ["Write"] });
+  const page = await open(team.url);
+  const run = team.session.run({ plan: [{ id: "a", subject: markup, description: markup }] });
+  const { agent } = (await team.until(requestOf("permission"))).request;
+  const shownAsTyped = async (scope) => {
+    await scope.getByText(markup).first().waitFor();
+    expect(await page.locator("body :is(a, script, img:not([alt=Crewboard]))").count()).toBe(0);
+  };
+
+  await shownAsTyped(page.getByRole("region", { name: "Waiting for you" }));
+  await button(page.getByRole("region", { name: "Waiting for you" }), agent).click();
+  await shownAsTyped(page.getByRole("log", { name: "Transcript" }));
+  await button(page, "Allow").click();
+  await run;
+  await card(page, "Completed", markup).click();
+  for (const name of ["Description", "Summary", "Changes"]) await shownAsTyped(page.getByRole("region", { name }));
+});
