@@ -2,31 +2,41 @@ import type { Command } from "commander";
 import { createDemo, type Demo } from "../../demo/demo.js";
 import type { Report } from "../../index.js";
 import { contextOf } from "../context.js";
+import { interruptible } from "../exit.js";
 import { note } from "../output.js";
 import { styled } from "../render/line.js";
 import { commandFor, type NextStep } from "../render/next-steps.js";
 import { endRun, watchSession } from "../watch-session.js";
+import { pageFor, untilAborted, withPage } from "../web.js";
 
 const STEP_MS = 400;
+/** Leaves time to open the page, and to look around it. */
+const WEB_STEP_MS = 1000;
 
 export function register(program: Command): void {
   const command = program.command("demo").description("watch a team work on a sample project, with no key");
-  command.action(async () => {
+  command.option("--web", "watch it in a browser").action(async ({ web }: { web?: boolean }) => {
     const context = contextOf(command);
+    const stepMs = web ? WEB_STEP_MS : process.stderr.isTTY ? STEP_MS : 0;
     const demo = await createDemo({
       team: context.place.team,
-      stepMs: process.stderr.isTTY && !context.json ? STEP_MS : 0,
+      stepMs: context.json ? 0 : stepMs,
     });
     note(
       [styled("bold", "The model in this demo is scripted"), ", so it needs no key and costs nothing."],
       "The team, the board, the worktrees, the merges and the tests are real.",
       "",
     );
-    const report = await watchSession(demo.open, context.json, (session, signal) =>
-      session.run({ plan: demo.plan, signal }),
-    );
-    endRun(report, context, thingsToTry(demo, report));
-    if (context.json) note(`The sample repository is ${demo.repository}`);
+    await withPage(pageFor(web), demo.open, async (open) => {
+      const report = await watchSession(open, context.json, (session, signal) =>
+        session.run({ plan: demo.plan, signal }),
+      );
+      endRun(report, context, thingsToTry(demo, report));
+      if (context.json) note(`The sample repository is ${demo.repository}`);
+      if (!web || report.outcome === "interrupted") return;
+      note("", "The page stays open until you press Ctrl-C.");
+      await interruptible(untilAborted);
+    });
   });
 }
 

@@ -3,6 +3,7 @@ import { createSession } from "../../index.js";
 import { contextOf } from "../context.js";
 import { addRunOptions, sessionOptionsOf } from "../run-options.js";
 import { endRun, watchSession } from "../watch-session.js";
+import { pageFor, withPage } from "../web.js";
 import { examine } from "./doctor.js";
 
 const EXAMPLES = `
@@ -15,6 +16,7 @@ Each option is also a camelCase key in crewboard.json; the command line wins.`;
 interface Options {
   plan?: string;
   dryRun?: boolean;
+  web?: boolean;
 }
 
 export function register(program: Command): void {
@@ -25,14 +27,15 @@ export function register(program: Command): void {
     .argument("[goal]", "what the lead should plan and see through")
     .option("--plan <file>", "tasks in JSON, YAML or Markdown, or from another tool")
     .option("--dry-run", "test the set-up and the plan; call no model")
+    .option("--web", "also watch and steer it in a browser")
     .addHelpText("after", EXAMPLES);
-  addRunOptions(run).action(async (goal: string | undefined, { plan, dryRun }: Options) => {
+  addRunOptions(run).action(async (goal: string | undefined, { plan, dryRun, web }: Options) => {
     if (dryRun) return examine(run, plan);
     const context = contextOf(run);
-    const report = await watchSession(
-      () => createSession(sessionOptionsOf(run)),
-      context.json,
-      (session, signal) => session.run({ plan, goal, signal }),
+    const report = await withPage(
+      pageFor(web),
+      () => createSession({ ...sessionOptionsOf(run), attended: web }),
+      (open) => watchSession(open, context.json, (session, signal) => session.run({ plan, goal, signal })),
     );
     endRun(report, context);
   });
