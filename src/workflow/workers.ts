@@ -1,5 +1,6 @@
 import type { Role } from "../core/role.js";
 import type { TurnOutcome } from "../core/turn.js";
+import { Budget } from "../model/budget.js";
 import type { TeamContext } from "../team/context.js";
 import { type Errand, runErrand } from "../team/errand.js";
 import { endingOf } from "../team/outcomes.js";
@@ -28,7 +29,9 @@ export function teamWorkers(team: TeamContext, runId: string, ref: string, roles
       const role = team.profiles.role(agentType, roles).name;
       // A worktree that cannot be made fails the call here, and does not bring the whole team down.
       if (!isolated) await base?.room();
-      const result = await runErrand(team, { label, prompt, role, model, schema, isolated, base, ...run });
+      const { taskMaxCost: maxCost, taskMaxTokens: maxTokens, taskMaxTime: maxTimeMs } = team.policy;
+      const budgets = [...run.budgets, new Budget("task", { maxCost, maxTokens, maxTimeMs })];
+      const result = await runErrand(team, { ...run, label, prompt, role, model, schema, isolated, base, budgets });
       if ("value" in result) return result;
       const halt = result.outcome && haltOf(result.outcome);
       return { failure: halt ?? result.failure, halts: halt !== undefined, kept: result.kept };

@@ -119,6 +119,16 @@ describe("workers-are-supervised", () => {
     expect(model.requests).toHaveLength(calls);
   });
 
+  test("a task's limit binds each of them, and fails that call alone", async () => {
+    const greedy = { calls: [read("missing.txt")], usage: { input: 30_000, output: 1 } };
+    const script = (request) => (jobOf(request) === "a" ? greedy : echoJob(request));
+    const { session } = await startTeam(script, { taskMaxTokens: 30_000 });
+    expect(await session.workflow(EACH, { args: ["a", "b"] }).finished).toMatchObject({
+      result: [null, "B"],
+      failures: [{ error: expect.stringContaining("30,000 tokens") }],
+    });
+  });
+
   test("they only read, under the session's rules", async () => {
     const steps = [[write("new.txt", "x"), read("secret.txt"), read("open.txt")], "Done."];
     const files = { "secret.txt": "hidden words", "open.txt": "plain words" };
