@@ -26,6 +26,8 @@ export const LIMITS = {
   instructionBytes: 64 * KIB,
   /** How often one task may come back with a merge conflict. */
   conflicts: 10,
+  /** Workflow runs at once in a session. Each may hold a thread. */
+  liveWorkflows: 32,
   scriptBytes: 4 * MIB,
   /** For all the scripts of one workflow run. */
   scriptMemoryBytes: 256 * MIB,

@@ -1,7 +1,9 @@
+import { setMaxListeners } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { CrewboardError } from "../core/errors.js";
 import { newId } from "../core/ids.js";
+import { LIMITS } from "../core/limits.js";
 import { parse } from "../core/parse.js";
 import type { Role } from "../core/role.js";
 import { listOf } from "../core/text.js";
@@ -55,6 +57,12 @@ export class Workflows {
   start(workflow: unknown, given: unknown, commission?: Commission): WorkflowHandle {
     const { team, shift, root } = this.setup;
     const { resume, ref, args, ...limits } = parse(WorkflowOptions, given, "Bad option for a workflow");
+    if (this.#live.size >= LIMITS.liveWorkflows) {
+      throw new CrewboardError(
+        "capacity_reached",
+        `${this.#live.size} workflows are running. Wait for one, or stop one.`,
+      );
+    }
     const runId = resume === undefined ? newId("wf") : this.#resumable(resume);
     const journal = new Journal(join(this.setup.folder, `${runId}.jsonl`));
     const main = (workflow === undefined && journal.earlier?.script) || this.#read(workflow);
@@ -72,6 +80,7 @@ export class Workflows {
 
     const finished = shift.host(async (halted) => {
       const halt = (): void => run.stop(halted.reason?.reason ?? STOPPED);
+      setMaxListeners(0, halted);
       halted.addEventListener("abort", halt);
       if (halted.aborted) halt();
       try {
