@@ -5,6 +5,7 @@ import { hasCode, messageOf } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { parse } from "../core/parse.js";
 import type { Role } from "../core/role.js";
+import { RoleRules } from "../workers/rules-role.js";
 
 /** A later folder wins on a name. */
 const FOLDERS = [".claude/agents", ".crewboard/agents"];
@@ -35,6 +36,8 @@ export async function readRoles(root: string): Promise<{ roles: Role[]; notes: s
     for (const file of await markdownFiles(root, folder, notes)) {
       try {
         const role = await readRole(join(root, file), (note) => notes.push(`${file}: ${note}`));
+        // A rule that cannot be read could grant what it was meant to deny.
+        new RoleRules(role);
         const first = definedIn.get(role.name);
         if (first) throw new Error(`${first} already defines "${role.name}". Rename one of them`);
         definedIn.set(role.name, file);
@@ -143,7 +146,7 @@ function splitAtKeys(lines: string[]): Map<string, string> {
 
 /** Splits at commas and spaces, except between the brackets of a rule such as `Agent(a, b)`. */
 function splitTools(text: string): string[] {
-  return text.match(/[^\s,(]+(?:\([^()]*\))?/g) ?? [];
+  return text.match(/[^\s,(]+(?:\s*\((?:[^()]|\([^()]*\))*\)?)?/g) ?? [];
 }
 
 function withoutAbsent(role: Role): Role {

@@ -6,12 +6,14 @@ import { bashTool } from "../tools/bash.js";
 import { FILE_TOOLS } from "../tools/files.js";
 import { globTool } from "../tools/glob.js";
 import { grepTool } from "../tools/grep.js";
-import type { GatedTool } from "../workers/duty.js";
+import type { Hides } from "../tools/grep-search.js";
+import type { CallContext, GatedTool } from "../workers/duty.js";
 import type { Rules } from "../workers/rules.js";
 
 /** The tools that act on the world: ours, then the host's. */
 export function workTools(runner: CommandRunner, rules: Rules, hostTools: Tool[]): GatedTool[] {
-  const hides = rules.hides.bind(rules);
+  const hides: Hides = (root, path, context) =>
+    rules.hides(root, path) || (context as CallContext).caller.duty.profile.rules.hides(root, path);
   return [
     ...FILE_TOOLS,
     { ...bashTool(runner), needsPermission: !runner.sandboxed },

@@ -4,6 +4,7 @@ import type { Role } from "../core/role.js";
 import { listOf } from "../core/text.js";
 import type { Model } from "../model/resolve.js";
 import type { GatedTool, Profile } from "../workers/duty.js";
+import { RoleRules } from "../workers/rules-role.js";
 import { systemPrompt } from "./prompts.js";
 
 export const BUILT_IN_ROLES: Role[] = [
@@ -38,7 +39,7 @@ export interface ProfileRequest {
   kind: AgentKind;
   role: string;
   model?: string | undefined;
-  /** A sub-agent takes this one's model by default. */
+  /** A sub-agent takes this one's model by default, and is bound by its rules. */
   parent?: Profile;
   /** It gets no tool that is not among these. */
   within?: GatedTool[] | undefined;
@@ -81,26 +82,19 @@ export class Profiles {
   }: ProfileRequest): Promise<Profile> {
     const role = kind === "lead" ? LEAD_ROLE : this.role(name);
     const { work, delegation, protocol } = this.options.toolbox();
+    const rules = new RoleRules(role, parent?.rules);
     const chosen = [
-      ...work.filter((tool) => allows(role, tool.name) && (!readOnly || tool.readOnly)),
-      ...(kind !== "worker" && allows(role, "Agent") ? delegation : []),
+      ...work.filter((tool) => rules.offers(tool.name) && (!readOnly || tool.readOnly)),
+      ...(kind !== "worker" && rules.offers("Agent") ? delegation : []),
     ].filter((tool) => within?.some((held) => held.name === tool.name) ?? true);
     return {
       role: role.name,
       system: systemPrompt(kind, role.prompt),
       tools: [...new Map([...chosen, ...protocol[kind]].map((tool) => [tool.name, tool])).values()],
+      rules,
       writes: chosen.some((tool) => !tool.readOnly && work.includes(tool)),
       maxSteps: role.maxSteps ?? this.options.maxSteps,
       model: await this.options.model(model ?? role.model, parent?.model),
     };
   }
-}
-
-function allows({ tools, disallowedTools = [] }: Role, tool: string): boolean {
-  // Role files also hold rules, such as `Bash(git diff:*)`, and names of whole MCP servers.
-  const covers = (entry: string): boolean => {
-    const name = entry.replace(/\(.*|__\*$/s, "").replace(/^Task$/, "Agent");
-    return name === "*" || name === tool || (name.startsWith("mcp__") && tool.startsWith(`${name}__`));
-  };
-  return (tools?.some(covers) ?? true) && !disallowedTools.some(covers);
 }

@@ -15,7 +15,7 @@ const PATH_AND_LINE = /(?:[^\0\n]*: WARNING: stopped searching binary file[^\n]*
 const PATH_ALONE = /([^\0]*)\0/gy;
 
 /** Whether a permission rule keeps a file from being read. */
-export type Hides = (root: string, path: string) => boolean;
+export type Hides = (root: string, path: string, context: ToolContext) => boolean;
 
 export interface Search {
   /** ripgrep's options. A model's text goes in as `--name=value`, so that it cannot be taken for an option. */
@@ -46,7 +46,11 @@ export async function search(runner: CommandRunner, query: Search, context: Tool
   let file = { path: "", shown: "", wanted: false };
   for await (const [path, text] of ripgrep(runner, query, root, target, context.signal)) {
     if (path !== file.path) {
-      file = { path, shown: pathWithin(root, path) ?? path, wanted: fits(path) && !query.hides?.(context.root, path) };
+      file = {
+        path,
+        shown: pathWithin(root, path) ?? path,
+        wanted: fits(path) && !query.hides?.(context.root, path, context),
+      };
     }
     if (!file.wanted || seen++ < query.offset) continue;
     const line = runner.mask(query.withText ? `${file.shown}:${text}` : file.shown);

@@ -3,6 +3,7 @@ import type { TurnOutcome, TurnRunner } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
 import type { Model } from "../model/resolve.js";
 import type { Agent, Turn } from "./agent.js";
+import type { RoleRules } from "./rules-role.js";
 
 export interface CallContext extends ToolContext {
   caller: Agent;
@@ -23,6 +24,8 @@ export interface Profile {
   role: string;
   system: string;
   tools: GatedTool[];
+  /** What its role, and the roles above it, let it do with them. */
+  rules: RoleRules;
   /** Some tool of its can change things outside the team's conversation. */
   writes: boolean;
   /** For one turn. */

@@ -44,7 +44,10 @@ export class Gate {
     if (agent.duty.planning && !tool.readOnly) {
       throw new CrewboardError("plan_mode", `${tool.name} is closed until a plan is approved. Until then, only read.`);
     }
-    const ruling = await this.options.rules.decide({ tool: tool.name, input, root });
+    const call = { tool: tool.name, input, root };
+    const refusal = await agent.duty.profile.rules.refusal(call);
+    if (refusal) throw denied(`${refusal} Do not try to get around it.`);
+    const ruling = await this.options.rules.decide(call);
     if (ruling === "deny") throw denied("A rule of the user's forbids this call. Do not try to get around it.");
     if (ruling === "allow" || (ruling === undefined && !tool.needsPermission)) return;
 
