@@ -64,8 +64,7 @@ export class TeamBranch {
       const message = `${this.repository.root} has no commit to start from. Make a first commit and run again.`;
       throw new CrewboardError("setup_failed", message);
     }
-    if (!existing) await this.#create(head, dryRun);
-    const tip = existing?.commit ?? head;
+    const tip = existing?.commit ?? (await this.#create(head, dryRun));
     const headName = symbolic.stdout.trim() || head.slice(0, 12);
     return { tip, head, headName, behind: !(await this.contains(tip, head)) };
   }
@@ -159,14 +158,18 @@ export class TeamBranch {
     return this.git.line(["merge-base", this.#ref, commit]);
   }
 
-  async #create(head: string, dryRun: boolean): Promise<void> {
+  /** Gives the tip. The lead's first turn and a run may both come to cut the branch, and then share the one cut. */
+  async #create(head: string, dryRun: boolean): Promise<string> {
     if (await this.#find("refs/heads/crewboard")) {
       const advice = 'Rename it with "git branch -m crewboard <new name>" and run again.';
       throw new CrewboardError("setup_failed", `Git cannot make ${this.name} beside your branch crewboard. ${advice}`);
     }
-    if (dryRun) return;
+    if (dryRun) return head;
     const input = `create ${this.#ref} ${head}\nupdate ${this.#startRef} ${head}\n`;
-    await this.git.run(["update-ref", "-m", "crewboard: start", "--stdin"], { input });
+    return this.git.run(["update-ref", "-m", "crewboard: start", "--stdin"], { input }).then(
+      () => head,
+      async (error) => (await this.tip()) ?? Promise.reject(error),
+    );
   }
 
   async #find(revision: string): Promise<string | undefined> {

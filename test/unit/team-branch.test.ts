@@ -86,3 +86,10 @@ test("a killed run's locks are cleared, and the user's are not", async () => {
   expect([...ours, ...theirs].filter((name) => existsSync(join(root, `.git/${name}.lock`)))).toEqual(theirs);
   expect(await queue.submit(await work("a", { a: "" }))).toEqual({ kind: "landed" });
 });
+
+test("callers that come to cut the branch at once share one cut", async () => {
+  const root = makeRepository();
+  const branch = await branchOf(root);
+  const opened = await Promise.all([branch.open(), branch.open(), branch.open()]);
+  expect(opened.map(({ tip }) => tip)).toEqual(Array(3).fill(git(root, "rev-parse", "HEAD")));
+});
