@@ -13,6 +13,9 @@ export const LIMITS = {
   /** The YAML parser holds about 200 bytes for each word, mark and space. */
   planYamlTokens: 5_000_000,
   roleBytes: 256 * KIB,
+  mcpFileBytes: MIB,
+  /** Of one MCP server. */
+  mcpTools: 512,
   messageBytes: 256 * KIB,
   liveAgents: 1024,
   toolOutputLines: 2000,
