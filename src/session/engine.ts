@@ -2,6 +2,7 @@ import { deliveredIds } from "../agent/transcript.js";
 import type { Board } from "../board/board.js";
 import type { Emit } from "../core/events.js";
 import type { Role } from "../core/role.js";
+import type { Tool } from "../core/tool.js";
 import type { TurnRunner } from "../core/turn.js";
 import { ModelClient } from "../model/client.js";
 import type { Policy, TeamContext } from "../team/context.js";
@@ -35,6 +36,7 @@ export interface Footing extends Site {
   config: Config;
   models: Models;
   roles: Role[];
+  mcpTools: Tool[];
   rules: Rules;
   board: Board;
   mail: MailStore;
@@ -132,7 +134,7 @@ export async function assemble(footing: Footing): Promise<Engine> {
   };
   const spawnable = config.agentTypes?.map((name) => profiles.role(name)) ?? profiles.roles;
   const toolbox = buildToolbox(office, {
-    work: workTools(runner, rules, config.tools ?? []),
+    work: workTools(runner, rules, [...(config.tools ?? []), ...footing.mcpTools]),
     lead: [workflowTool(team, workflows, spawnable)],
     spawnable,
   });

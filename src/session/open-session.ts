@@ -1,5 +1,6 @@
 import { openBoard } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
+import { startServers } from "../mcp/servers.js";
 import { restoreMail, squareWithGit } from "../team/recovery.js";
 import { MailLog } from "../workers/mail-log.js";
 import { ThreadRunner } from "../workers/pool/thread-runner.js";
@@ -64,6 +65,8 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   teardown.add(() => mail.close());
   const site = await openSite(place, config, scratch, emit, teardown);
   if (site.workshop.git) await squareWithGit(board, site.workshop.git.branch);
+  const mcp = await startServers({ root: place.root, env: config.env, runner: site.runner, given: config.mcpServers });
+  teardown.add(mcp.close);
 
   emit({ type: "session_started", run: runInfoOf(place, config, models, site) });
   teardown.add(() => emit({ type: "session_closed" }));
@@ -76,7 +79,20 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     pollMail();
   };
   const roles = [...roleFiles.roles, ...(config.roles ?? [])];
-  engine = await assemble({ ...site, place, config, models, roles, rules, board, mail, turns, emit, catchUp });
+  engine = await assemble({
+    ...site,
+    place,
+    config,
+    models,
+    roles,
+    mcpTools: mcp.tools,
+    rules,
+    board,
+    mail,
+    turns,
+    emit,
+    catchUp,
+  });
   await engine.crew.staff.restore();
   restoreMail(engine.team, mail.backlog());
   await engine.team.requests.restore();
@@ -92,7 +108,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     team,
     describe,
     teardown,
-    notes: roleFiles.notes,
+    notes: [...roleFiles.notes, ...mcp.notes],
     dryRun: config.dryRun,
   });
   return session;

@@ -4,6 +4,7 @@ import { Name } from "../core/ids.js";
 import { parse } from "../core/parse.js";
 import type { Role } from "../core/role.js";
 import type { Tool } from "../core/tool.js";
+import { ServerConfig } from "../mcp/config.js";
 import type { ModelChoice } from "../model/resolve.js";
 import type { Hook } from "../team/hooks.js";
 import type { Approver } from "../team/requests.js";
@@ -60,6 +61,8 @@ const SessionOptions = Settings.extend({
   leadModel: modelChoice,
   lastAttemptModel: modelChoice,
   tools: z.array(shaped<Tool>(HostTool)),
+  /** As in `.mcp.json`. These need no accepting. */
+  mcpServers: z.record(z.string(), ServerConfig),
   roles: z.array(shaped<Role>(HostRole)),
   hooks: hooksOf(z.custom<Hook>((value) => typeof value === "string" || typeof value === "function")),
   /** Decides the permissions, plans and questions that would go to a person. */

@@ -10,7 +10,7 @@ import type { Hides } from "../tools/grep-search.js";
 import type { CallContext, GatedTool } from "../workers/duty.js";
 import type { Rules } from "../workers/rules.js";
 
-/** The tools that act on the world: ours, then the host's. */
+/** The tools that act on the world: ours, then the host's and the MCP servers'. */
 export function workTools(runner: CommandRunner, rules: Rules, hostTools: Tool[]): GatedTool[] {
   const hides: Hides = (root, path, context) =>
     rules.hides(root, path) || (context as CallContext).caller.duty.profile.rules.hides(root, path);
