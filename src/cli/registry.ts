@@ -24,4 +24,5 @@ export const COMMANDS: Entry[] = [
   { names: ["init"], group: "Set up:", load: () => import("./commands/init.js") },
   { names: ["doctor"], group: "Set up:", load: () => import("./commands/doctor.js") },
   { names: ["clean"], group: "Set up:", load: () => import("./commands/clean.js") },
+  { names: ["mcp"], group: "Set up:", load: () => import("./commands/mcp.js") },
 ];
