@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { createSession } from "../../src/index.js";
 import { call, scriptedModel } from "../../src/testing.js";
@@ -69,3 +71,36 @@ export const requestOf = (kind) => (event) => event.type === "request_opened" &&
 
 export const outcomeOf = (report, id) => report.tasks.find((task) => task.id === id);
 export const statusesOf = (report) => Object.fromEntries(report.tasks.map(({ id, status }) => [id, status]));
+
+/** One list of steps for each task, played across all of its assignments. Other tasks get `doTask`. */
+export function byTask(steps) {
+  const scripts = new Map(Object.entries(steps).map(([id, list]) => [id, inOrder(...list)]));
+  return (request) => (scripts.get(request.taskId) ?? doTask)(request);
+}
+
+/** A step that is held until `gate`, a latch or a function that gives a promise, lets it go. */
+export const after = (gate, step) => async (request) => {
+  await (gate.wait ? gate.wait() : gate());
+  return typeof step === "function" ? step(request) : step;
+};
+
+export const spawn = (name, more = {}) =>
+  call("Agent", { name, subagent_type: "general", prompt: `Be ${name}.`, ...more });
+export const background = (name, more = {}) =>
+  spawn(name, { subagent_type: "explore", run_in_background: true, ...more });
+export const send = (to, message, wake = undefined) => call("SendMessage", { to, message, wake });
+export const requestIdIn = (text) => [...text.matchAll(/request_id="([^"]+)"/g)].at(-1)?.[1];
+export const respond =
+  (approve, feedback = undefined) =>
+  (request) =>
+    call("Respond", { request_id: requestIdIn(request.text), approve, feedback });
+
+/** The results of the calls in the model's last reply. */
+export const resultsIn = ({ messages }) =>
+  messages.slice(messages.findLastIndex(({ role }) => role === "assistant") + 1).filter(({ role }) => role === "tool");
+
+/** A shell command that waits until the test calls `open`. */
+export function shellLatch() {
+  const path = join(tempFolder(), "open");
+  return { command: `until test -e ${path}; do sleep 0.02; done`, open: () => writeFileSync(path, "") };
+}
