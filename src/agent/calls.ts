@@ -13,6 +13,8 @@ const WARNING = `This same call has failed ${FAILURES_BEFORE_WARNING} times in a
 export class CallRunner {
   #lastFailed: ToolCall | undefined;
   #failures = 0;
+  /** Repeats within one reply count once: the model has not yet seen the first of them fail. */
+  #counted = false;
 
   constructor(private readonly turn: Turn) {}
 
@@ -30,6 +32,7 @@ export class CallRunner {
   async runUnanswered(): Promise<TurnOutcome | undefined> {
     const { transcript, signal } = this.turn;
     let outcome: TurnOutcome | undefined;
+    this.#counted = false;
     for (let batch = this.#nextBatch(); batch.length > 0; batch = this.#nextBatch()) {
       const skip = outcome !== undefined || signal.aborted;
       const running = batch.map((call) => ({ call, pending: skip ? NEVER_STARTED : this.#run(call) }));
@@ -71,6 +74,8 @@ export class CallRunner {
   /** How many times in a row this very call has now failed. */
   #countFailures(call: ToolCall, { failed }: ToolResult): number {
     const isRepeat = this.#lastFailed?.name === call.name && isDeepStrictEqual(this.#lastFailed.input, call.input);
+    if (failed && isRepeat && this.#counted) return 0;
+    this.#counted = true;
     this.#lastFailed = failed ? call : undefined;
     this.#failures = failed ? 1 + (isRepeat ? this.#failures : 0) : 0;
     return this.#failures;

@@ -1,6 +1,7 @@
 import { messageOf } from "../core/errors.js";
 import type { Emit } from "../core/events.js";
 import type { CommandRunner } from "../system/commands.js";
+import { heeding } from "../workers/heeding.js";
 
 const TIMEOUT_MS = 10 * 60_000;
 const VETO_EXIT_CODE = 2;
@@ -49,8 +50,8 @@ export class Hooks {
     const input: HookInput = { hook_event_name: name, team_name: this.options.team, ...fields };
     for (const hook of this.options.hooks[name] ?? []) {
       try {
-        const veto =
-          typeof hook === "string" ? await this.#run(hook, input, signal) : (await hook(input, signal))?.veto;
+        const running = typeof hook === "string" ? this.#run(hook, input, signal) : callBack(hook, input, signal);
+        const veto = await heeding(signal, running, "Interrupted.");
         if (veto !== undefined) return veto.trim() || `The ${name} hook gave no reason.`;
       } catch (error) {
         const text = `The ${name} hook failed: ${messageOf(error)}`;
@@ -74,4 +75,8 @@ export class Hooks {
     if (exitCode === VETO_EXIT_CODE) return stderr;
     throw new Error(`${ended === "exited" ? `exit code ${exitCode}` : ended}. ${stderr}`.trim());
   }
+}
+
+async function callBack(hook: HookCallback, input: HookInput, signal: AbortSignal): Promise<string | undefined> {
+  return (await hook(input, signal))?.veto;
 }

@@ -61,6 +61,7 @@ export class Agent {
   readonly orders: Order[] = [];
   /** How its next turn starts its history; cleared once a turn has written one. */
   restart: TurnJob["restart"];
+  introduced = false;
   state: AgentState = "idle";
   turn: Turn | undefined;
   lastOutcome: TurnOutcome | undefined;

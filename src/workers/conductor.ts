@@ -8,7 +8,10 @@ import { type ModelClient, overheadTokens } from "../model/client.js";
 import type { Agent, Turn } from "./agent.js";
 import { describeCall } from "./describe-call.js";
 import type { Gate } from "./gate.js";
+import { heeding } from "./heeding.js";
 import type { Supervisor } from "./supervisor.js";
+
+const ABANDONED: ToolResult = { text: "Interrupted: this call may have had effects.", failed: true };
 
 export interface Stage {
   supervisor: Supervisor;
@@ -46,8 +49,12 @@ export class Conductor implements TurnHost {
 
   async takeInput(): ReturnType<TurnHost["takeInput"]> {
     await this.stage.supervisor.outlastPause(this.turn);
-    this.agent.restart = undefined;
-    return this.stage.supervisor.takeInput(this.agent, this.turn);
+    const { agent, turn } = this;
+    // Woken by mail before it has had any order in this session, it must first be told where it stands.
+    const introduction = agent.introduced || turn.order ? [] : [{ text: agent.duty.briefing() }];
+    agent.introduced = true;
+    agent.restart = undefined;
+    return [...introduction, ...this.stage.supervisor.takeInput(agent, turn)];
   }
 
   async callModel(messages: Message[], purpose: "step" | "summary"): Promise<ModelResult> {
@@ -107,7 +114,8 @@ export class Conductor implements TurnHost {
     const { lifetime } = caller.duty;
     const onDenial = (text: string): void => this.stage.emit({ type: "notice", level: "warning", text });
     const context = { agent: caller.name, caller, root, scratch, signal: turn.signal, lifetime, onDenial };
-    return resultOf(() => tool.run(input, context));
+    const running = resultOf(() => tool.run(input, context));
+    return heeding(turn.signal, running, ABANDONED);
   }
 
   async #job(): Promise<TurnJob> {

@@ -67,7 +67,7 @@ export class Supervisor {
   get(nameOrPath: string): Agent {
     const agent = this.find(nameOrPath);
     if (agent) return agent;
-    const valid = listOf(this.#agents.keys());
+    const valid = listOf(this.agents.filter(({ stopping }) => !stopping).map(({ name }) => name));
     throw new CrewboardError("agent_unknown", `There is no agent named "${nameOrPath}". Valid: ${valid}.`);
   }
 
