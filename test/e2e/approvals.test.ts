@@ -9,6 +9,7 @@ import {
   agentIs,
   byAgent,
   byTask,
+  codesIn,
   doTask,
   inOrder,
   outcomeOf,
@@ -29,7 +30,6 @@ import { tempFolder } from "../support/temp.js";
 
 const plan = (text = "I will add a file.") => call("ExitPlanMode", { plan: text });
 const bash = (command) => call("Bash", { command });
-const codesIn = (request) => resultsIn(request).map(({ text }) => /^Error \[(\w+)\]/.exec(text)?.[1] ?? "ok");
 
 test("plan-gate-holds: nothing writes before approval or after rejection, and an approval covers one task", async () => {
   const ran = join(tempFolder(), "ran");
@@ -234,9 +234,9 @@ test.each(Object.keys(HOOKS))("hooks-can-veto: TaskCreated as a %s", async (kind
 
 test.each(Object.keys(HOOKS))("hooks-can-veto: TaskCompleted as a %s", async (kind) => {
   const { hook, told } = HOOKS[kind]();
-  let during;
+  const during = [];
   const script = inOrder(doTask, async () => {
-    during = [outcomeOf(await team.session.team.report(), "a").status, team.landedFiles()];
+    during.push(outcomeOf(await team.session.team.report(), "a").status, team.landedFiles());
     return submit("a");
   });
   const team = await startTeam(script, { hooks: { TaskCompleted: hook } });

@@ -317,7 +317,10 @@ test("stop-cascades: an interrupt ends a wait and leaves the agent usable", asyn
 test("stop-cascades: a stop straight after a spawn is not undone by start-up", async () => {
   const lead = inOrder(background("brief", { subagent_type: "general" }));
   const { session, requestsOf, until, events } = await startTeam(byAgent({ lead }));
-  session.on("event", (event) => agentIs("brief", "idle")(event) && session.command({ type: "stop", target: "brief" }));
+  const stopAtOnce = (event) => {
+    if (agentIs("brief", "idle")(event)) session.off("event", stopAtOnce).command({ type: "stop", target: "brief" });
+  };
+  session.on("event", stopAtOnce);
   await session.prompt("Go");
   const stopped = await until(agentIs("brief", "stopped"));
   await session.close();

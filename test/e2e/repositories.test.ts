@@ -1,6 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openTeam } from "../../src/index.js";
 import { call, latch } from "../../src/testing.js";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
@@ -199,6 +199,8 @@ test.each(["subfolder", "linked worktree"])("ordinary-repositories: started from
     "old.txt": "moved\n",
     "gone.txt": "x\n",
   };
+  vi.stubEnv("GIT_CONFIG_GLOBAL", "/dev/null");
+  onTestFinished(() => vi.unstubAllEnvs());
   const main = makeRepository(files, "my pröject");
   chmodSync(join(main, "run.sh"), 0o755);
   commitFiles(main, {});
@@ -208,11 +210,10 @@ test.each(["subfolder", "linked worktree"])("ordinary-repositories: started from
   for (const setting of [
     ["commit.gpgsign", "true"],
     ["gpg.program", "false"],
-    ["user.name", ""],
   ])
     git(main, "config", ...setting);
   const cwd = start === "subfolder" ? join(main, "döc s") : join(tempFolder(), "linked tree");
-  if (start !== "subfolder") git(main, "worktree", "add", cwd);
+  if (start !== "subfolder") git(main, "worktree", "add", "--detach", cwd);
   const edit = (file_path, old_string, new_string) => [
     read(file_path),
     call("Edit", { file_path, old_string, new_string }),

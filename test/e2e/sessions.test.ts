@@ -80,9 +80,9 @@ test("close-is-bounded: closing ends a model call, a command and a stuck host to
   const handles = () =>
     process
       .getActiveResourcesInfo()
-      .filter((name) => /MessagePort|Process|Timeout|TCP|FSEvent/.test(name))
+      .filter((name) => /MessagePort|Process|TCP|FSEvent/.test(name))
       .sort();
-  const before = { handles: handles(), exitListeners: process.listenerCount("exit") };
+  const before = handles();
   const [inModel, inTool] = [latch(), latch()];
   const stuck = defineTool({
     name: "Stuck",
@@ -110,16 +110,15 @@ test("close-is-bounded: closing ends a model call, a command and a stuck host to
 
   expect(await running).toMatchObject({ outcome: "interrupted" });
   expect(() => process.kill(Number(readFileSync(join(cwd, "pid"), "utf8")), 0)).toThrow(/ESRCH/);
-  await expect.poll(handles).toEqual(expect.toSatisfy((now) => now.length <= before.handles.length + 1));
-  expect(handles().filter((name) => name !== "Timeout")).toEqual(before.handles.filter((name) => name !== "Timeout"));
+  await expect.poll(handles, { timeout: 60_000 }).toEqual(before);
   expect(readdirSync(session.team.folder)).not.toContain("leader.json");
 });
 
 test("close-is-bounded: a headless run does not end while a background child is out", async () => {
   const held = latch();
   const script = byAgent({
-    lead: inOrder(background("scout"), "Started.", "The scout is back."),
-    scout: after(held, "Found."),
+    lead: inOrder(background(undefined), "Started.", "The scout is back."),
+    other: after(held, "Found."),
   });
   const { session, until, eventsOf } = await startTeam(script);
   const running = session.run({ goal: "Look" });

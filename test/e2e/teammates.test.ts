@@ -7,6 +7,7 @@ import {
   agentIs,
   byAgent,
   byTask,
+  codesIn,
   doTask,
   inOrder,
   outcomeOf,
@@ -25,7 +26,6 @@ import {
 
 const createTeam = call("TeamCreate", { team_name: "builders" });
 const stop = (name, more = {}) => call("StopAgent", { name, ...more });
-const codesIn = (request) => resultsIn(request).map(({ text }) => /^Error \[(\w+)\]/.exec(text)?.[1] ?? "ok");
 
 test("teammates-persist: a Read in one task permits an Edit in the next, unless the file changed", async () => {
   const edit = (file_path) => call("Edit", { file_path, old_string: "old", new_string: "new" });

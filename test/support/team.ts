@@ -104,3 +104,6 @@ export function shellLatch() {
   const path = join(tempFolder(), "open");
   return { command: `until test -e ${path}; do sleep 0.02; done`, open: () => writeFileSync(path, "") };
 }
+
+/** "ok" or the error's code, for each call in the model's last reply. */
+export const codesIn = (request) => resultsIn(request).map(({ text }) => /^Error \[(\w+)\]/.exec(text)?.[1] ?? "ok");
