@@ -52,8 +52,11 @@ const command = { id: z.string(), kind: z.enum(["baseline", "check", "setup"]), 
  * `text_delta` alone is not logged, and repeats the `seq` before it; `agent_said` follows with the whole text.
  */
 export const Event = z.discriminatedUnion("type", [
-  /** A leader took the team over, so nothing that an earlier one had running still runs. */
-  event("session_started", { run: RunInfo }),
+  /**
+   * A leader took the team over, so nothing that an earlier one had running still runs. With `freshConversation`,
+   * the lead's next turn begins a new history.
+   */
+  event("session_started", { run: RunInfo, freshConversation: z.boolean().optional() }),
   event("session_closed", {}),
   event("run_started", { run: RunInfo }),
   event("run_finished", { ending: Ending, report: Report }),

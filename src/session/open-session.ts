@@ -68,7 +68,8 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   const mcp = await startServers({ root: place.root, env: config.env, runner: site.runner, given: config.mcpServers });
   teardown.add(mcp.close);
 
-  emit({ type: "session_started", run: runInfoOf(place, config, models, site) });
+  const { freshConversation } = config;
+  emit({ type: "session_started", run: runInfoOf(place, config, models, site), freshConversation });
   teardown.add(() => emit({ type: "session_closed" }));
   journal.follow(board);
   const pollMail = (): void => {
