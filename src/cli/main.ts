@@ -3,10 +3,9 @@ import { CommanderError } from "commander";
 import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import { EXIT } from "./exit.js";
 import { note, printJson } from "./output.js";
-import { createProgram, loadCommands } from "./program.js";
+import { createProgram, loadCommands, withDefaultCommand } from "./program.js";
 import { block } from "./render/line.js";
 
-const args = process.argv.slice(2);
 const program = createProgram();
 
 for (const stream of [process.stdout, process.stderr]) {
@@ -19,6 +18,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 try {
+  const args = withDefaultCommand(program, process.argv.slice(2));
   await loadCommands(program, args);
   await program.parseAsync(args, { from: "user" });
 } catch (error) {

@@ -6,6 +6,7 @@ const FOOTER = `
 Start with:
   crewboard demo                  watch a team work, with no key
   crewboard init                  write crewboard.json for this repository
+  crewboard                       talk to the lead, and watch the team
   crewboard run --plan plan.md    turn a plan into one checked branch
 
 Exit codes: 0 done, 1 tasks failed, 2 bad input or set-up, 3 stopped for a
@@ -21,6 +22,12 @@ export function createProgram(): Command {
     .configureOutput({ outputError: () => {} })
     .addHelpText("after", FOOTER)
     .exitOverride();
+}
+
+/** With no command named, and no help asked for, the arguments are those of `chat`. */
+export function withDefaultCommand(program: Command, args: string[]): string[] {
+  const { operands, unknown } = program.parseOptions(args);
+  return operands.length > 0 || unknown.includes("--help") || unknown.includes("-h") ? args : ["chat", ...args];
 }
 
 /** Loads only the command that `args` name. Help, or a name that is unknown, needs them all. */

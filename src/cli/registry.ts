@@ -11,6 +11,7 @@ interface Entry {
 const STEERING = ["send", "approve", "reject", "answer", "interrupt", "pause", "resume", "stop"];
 
 export const COMMANDS: Entry[] = [
+  { names: ["chat"], group: "Work:", load: () => import("./commands/chat.js") },
   { names: ["run"], group: "Work:", load: () => import("./commands/run.js") },
   { names: ["task"], group: "Work:", load: () => import("./commands/task.js") },
   { names: ["serve"], group: "Work:", load: () => import("./commands/serve.js") },

@@ -12,7 +12,8 @@ const COMMANDS = { baseline: "trying the check on the base", check: "checking", 
 
 /** The team at a glance, in at most `height` lines. Agents give way first, the idle before the busy. */
 export function dashboard(view: TeamView, now: number, height = Number.POSITIVE_INFINITY): Line[] {
-  const summary = [...alerts(view, now), ...[...view.workflows.values()].flatMap(workflowLine), progress(view, now)];
+  const workflows = [...view.workflows.values()].flatMap(workflowLine);
+  const summary = [...conditions(view, now), ...waiting(view), ...workflows, progress(view, now)];
   const agents = [...view.agents.values()];
   const room = height - summary.length;
   const shown =
@@ -25,7 +26,7 @@ export function dashboard(view: TeamView, now: number, height = Number.POSITIVE_
   ].slice(-height);
 }
 
-function agentRow(agent: AgentView, now: number): Span[] {
+export function agentRow(agent: AgentView, now: number): Span[] {
   const idle = agent.state === "idle";
   return [
     styled(idle ? "dim" : "bold", headline(agent.name, NAME_WIDTH)),
@@ -36,18 +37,23 @@ function agentRow(agent: AgentView, now: number): Span[] {
   ];
 }
 
-function activity({ state, tool, speaking }: AgentView): Span {
+export function activity({ state, tool, speaking }: AgentView): Span {
   if (tool) return `${tool.tool} ${headline(tool.summary)}`;
   if (state !== "running") return styled("dim", state);
   return styled("dim", speaking ? "writing" : "thinking");
 }
 
-function alerts(view: TeamView, now: number): Line[] {
-  const team = view.run?.team ?? DEFAULT_TEAM;
-  const wait = view.providerWait;
-  const warnings = [...view.requests.values()]
+function waiting({ run, requests }: TeamView): Line[] {
+  const team = run?.team ?? DEFAULT_TEAM;
+  return [...requests.values()]
     .filter(({ decider }) => decider === USER)
-    .map((request) => `${request.agent} waits for you: ${answersTo(request, team)[0]}`);
+    .map((request) => [styled("yellow", `${request.agent} waits for you: ${answersTo(request, team)[0]}`)]);
+}
+
+/** The checks that run, and what holds the whole team up. */
+export function conditions(view: TeamView, now: number): Line[] {
+  const wait = view.providerWait;
+  const warnings: string[] = [];
   if (view.paused) warnings.push("Paused: no new work starts until the team is resumed");
   if (wait) warnings.push(`Calling the provider again in ${duration(wait.until - now)}: ${wait.reason}`);
   const commands = [...view.commands.values()].map(({ kind, taskIds, at }) =>
@@ -59,19 +65,22 @@ function alerts(view: TeamView, now: number): Line[] {
   ];
 }
 
-function workflowLine({ name, phase, calls, finished }: WorkflowView): Line[] {
+export function workflowLine({ name, phase, calls, finished }: WorkflowView): Line[] {
   if (finished) return [];
   const ended = [...calls.values()].filter(({ status }) => status !== "started").length;
   return [[styled("bold", name), `  ${ended} of ${countOf(calls.size, "call")} ended  ${phase ?? ""}`]];
 }
 
+export function progressBar({ completed, total }: { completed: number; total: number }): Span[] {
+  const filled = Math.floor((completed / total) * BAR_WIDTH);
+  return [styled("green", "█".repeat(filled)), styled("dim", "░".repeat(BAR_WIDTH - filled)), " "];
+}
+
 function progress(view: TeamView, now: number): Line {
   const { completed, total, text } = tally(view.tasks.values());
-  const filled = Math.floor((completed / (total || 1)) * BAR_WIDTH);
   const elapsed = view.live ? duration((view.ending?.at ?? now) - view.startedAt) : "";
-  const bar = [styled("green", "█".repeat(filled)), styled("dim", "░".repeat(BAR_WIDTH - filled)), " "];
   return [
-    ...(total > 0 ? bar : []),
+    ...(total > 0 ? progressBar({ completed, total }) : []),
     [total > 0 ? text : "No tasks", elapsed, cost(view.spend)].filter(Boolean).join(" · "),
   ];
 }

@@ -12,7 +12,13 @@ import { clock, dollars, duration, shortCommit, tokens } from "./units.js";
 const LABEL_WIDTH = 10;
 const MARGIN = `${" ".repeat(9)}│ `;
 const NOTICES = { info: "dim", warning: "yellow", error: "red" } as const;
-const CALLS = { started: "cyan", completed: "green", replayed: "dim", failed: "red", skipped: "yellow" } as const;
+export const CALLS = {
+  started: "cyan",
+  completed: "green",
+  replayed: "dim",
+  failed: "red",
+  skipped: "yellow",
+} as const;
 
 /** What a person should know before leaving a run alone. */
 export function runHeader(run: RunInfo): Line[] {
@@ -113,6 +119,6 @@ function commandLines({ at, kind, ok, taskIds, output, durationMs }: EventOf<"co
   return !ok && kind === "setup" ? [line, ...block(tail(output, 10), MARGIN)] : [line];
 }
 
-function entry(at: number, style: Style, label: string, text: string): Line {
+export function entry(at: number, style: Style, label: string, text: string): Line {
   return [styled("dim", clock(at)), " ", styled(style, label.padEnd(LABEL_WIDTH)), text];
 }

@@ -77,6 +77,6 @@ export function section(title: string, lines: Line[]): Line[] {
   return lines.length > 0 ? [[styled("bold", title)], ...lines] : [];
 }
 
-function textOf(span: Span): string {
+export function textOf(span: Span): string {
   return typeof span === "string" ? span : span.text;
 }
