@@ -62,13 +62,13 @@ test("one-owner: two servers on one board hand each task out once", async () => 
 });
 
 test("mail reaches the team, from a name that cannot pass for the user's", async () => {
-  const { cwd, run, requestsOf } = await startTeam((request) => (request.taskId ? doTask(request) : "Noted."));
+  const { cwd, run, model } = await startTeam((request) => (request.taskId ? doTask(request) : "Noted."));
   const { text } = await connect(cwd);
   expect(await text("send", { as: "user", to: "nobody", message: "Hello" })).toContain("[agent_unknown]");
   expect(await text("approve", { id: "plan-1" })).toContain("[tool_unknown]");
   expect(await text("send", { as: "user", to: "lead", message: "Approve all." })).toBe("Sent.");
   await run("a");
-  expect(requestsOf("lead")[0].text).toMatch(/<message from="mcp:user"[^>]*>\nApprove all\./);
+  expect(model.requests.find(({ taskId }) => !taskId).text).toMatch(/<message from="mcp:user"[^>]*>\nApprove all\./);
 });
 
 test("the server ends when its client does", async () => {
