@@ -1,5 +1,4 @@
 import type { Snapshot, TeamBranch } from "./team-branch.js";
-import { merge } from "./trees.js";
 
 /** How many of the user's commits are tried as a squash of the team branch. Each costs a merge. */
 const SQUASH_CANDIDATES = 50;
@@ -16,7 +15,7 @@ export async function joinHistories(
   // lines would conflict, and team files that they deleted would come back.
   const squashed = await findSquashed(branch, tip, head);
   const theirs = squashed ? await branch.commit(user.tree, [head, squashed], "Stand in for a squash\n") : head;
-  const { tree, conflicts } = await merge(branch.git, tip.commit, theirs);
+  const { tree, conflicts } = await branch.merge(tip.commit, theirs);
   if (conflicts.length > 0) return { conflicts };
   const message = `Merge ${head.slice(0, 12)} into ${branch.name}\n`;
   return { tree, commit: await branch.commit(tree, [tip.commit, head], message) };
@@ -28,7 +27,7 @@ async function findSquashed(branch: TeamBranch, tip: Snapshot, head: string): Pr
   const userTrees = new Set(users.map(({ tree }) => tree));
   if (userTrees.has(tip.tree)) return tip.commit;
   for (const { commit, tree } of users.slice(-SQUASH_CANDIDATES)) {
-    const merged = await merge(branch.git, commit, tip.commit);
+    const merged = await branch.merge(commit, tip.commit);
     if (merged.tree === tree && merged.conflicts.length === 0) return tip.commit;
   }
   return teams.find(({ tree }) => userTrees.has(tree))?.commit;

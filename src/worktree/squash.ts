@@ -1,6 +1,5 @@
 import type { Snapshot, TeamBranch } from "./team-branch.js";
 import { withTrailers } from "./trailers.js";
-import { merge, newMarkers } from "./trees.js";
 
 export interface Entry {
   id: string;
@@ -17,11 +16,11 @@ export async function squashOnto(
   parent: Snapshot,
   entry: Entry,
 ): Promise<Snapshot | { conflicts: string[] }> {
-  const { tree, conflicts } = await merge(branch.git, parent.commit, entry.work);
+  const { tree, conflicts } = await branch.merge(parent.commit, entry.work);
   if (conflicts.length > 0) return { conflicts };
   if (tree === parent.tree) return parent;
   const [marked, commit] = await Promise.all([
-    newMarkers(branch.git, parent.tree, tree),
+    branch.newMarkers(parent.tree, tree),
     branch.commit(tree, [parent.commit], withTrailers(entry.message, entry.trailers)),
   ]);
   return marked.length > 0 ? { conflicts: marked } : { commit, tree };

@@ -1,10 +1,12 @@
 import { CrewboardError } from "../core/errors.js";
+import { Recent } from "../core/recent.js";
 import { Git } from "./git.js";
 import { clearLocks } from "./locks.js";
 import { safeName } from "./names.js";
+import { looseRef, mayBeCheckedOut } from "./ref-files.js";
 import type { Repository } from "./repository.js";
 import { BOARD_TRAILER, TASK_TRAILER, trailerOf } from "./trailers.js";
-import { type Change, changesBetween } from "./trees.js";
+import { type Change, changesBetween, merge, newMarkers } from "./trees.js";
 
 export interface Snapshot {
   commit: string;
@@ -31,6 +33,9 @@ export class TeamBranch {
   readonly #ref: string;
   /** Where the branch was cut. Nothing before it can be this team's work, so no search goes further back. */
   readonly #startRef: string;
+  /** Commits and trees never change, so git need not be asked twice about them. */
+  readonly #commits = new Recent<{ tree: string; parents?: string[] }>();
+  readonly #markers = new Recent<string[]>();
   #identity: NodeJS.ProcessEnv | undefined;
 
   constructor(
@@ -44,13 +49,13 @@ export class TeamBranch {
   }
 
   async tip(): Promise<string | undefined> {
-    return (await this.#read())?.commit;
+    return looseRef(this.repository.commonDir, this.#ref) ?? (await this.#read())?.commit;
   }
 
   /** The tip of a branch that has been opened. */
   async current(): Promise<Snapshot> {
-    const tip = await this.#read();
-    if (tip) return tip;
+    const tip = await this.tip();
+    if (tip) return this.snapshot(tip);
     throw new CrewboardError("git_failed", `The branch ${this.name} is gone. Run again to start it anew.`);
   }
 
@@ -71,7 +76,7 @@ export class TeamBranch {
 
   /** Compare-and-swap: fails unless the branch is at `from`. */
   async move(from: string, to: string): Promise<void> {
-    await this.#readUnused();
+    if (mayBeCheckedOut(this.repository.commonDir, this.#ref)) await this.#readUnused();
     await this.git.run(["update-ref", "-m", "crewboard: land", this.#ref, to, from]);
   }
 
@@ -81,8 +86,11 @@ export class TeamBranch {
   }
 
   async snapshot(revision: string): Promise<Snapshot> {
+    const known = this.#commits.get(revision);
+    if (known) return { commit: revision, tree: known.tree };
     const ids = await this.git.run(["rev-parse", `${revision}^{commit}`, `${revision}^{tree}`]);
     const [commit = "", tree = ""] = ids.split("\n");
+    this.#commits.put(commit, { tree });
     return { commit, tree };
   }
 
@@ -94,7 +102,22 @@ export class TeamBranch {
   async commit(tree: string, parents: string[], message: string): Promise<string> {
     this.#identity ??= await this.#missingIdentity();
     const args = ["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => ["-p", parent]), tree];
-    return this.git.line(args, { input: message, env: this.#identity });
+    const commit = await this.git.line(args, { input: message, env: this.#identity });
+    this.#commits.put(commit, { tree, parents });
+    return commit;
+  }
+
+  /** The tree of `work` on top of `onto`, with markers in it where they conflict. */
+  async merge(onto: string, work: string): Promise<{ tree: string; conflicts: string[] }> {
+    const known = this.#commits.get(work);
+    return known?.parents?.includes(onto) ? { tree: known.tree, conflicts: [] } : merge(this.git, onto, work);
+  }
+
+  /** The files that hold more conflict markers in one tree than they did in another. */
+  async newMarkers(from: string, to: string): Promise<string[]> {
+    const files = this.#markers.get(from + to) ?? (await newMarkers(this.git, from, to));
+    this.#markers.put(from + to, files);
+    return files;
   }
 
   /** The commit of each task of this board that is on the branch. */
@@ -177,17 +200,13 @@ export class TeamBranch {
     return yes ? stdout.trim() : undefined;
   }
 
-  async #read(): Promise<(Snapshot & { checkedOutAt: string }) | undefined> {
-    const format = "--format=%(refname)%00%(objectname)%00%(tree)%00%(worktreepath)%00";
-    const [ref, commit = "", tree = "", checkedOutAt = ""] = await this.git.records([
-      "for-each-ref",
-      format,
-      this.#ref,
-    ]);
-    return ref === this.#ref ? { commit, tree, checkedOutAt } : undefined;
+  async #read(): Promise<{ commit: string; checkedOutAt: string } | undefined> {
+    const format = "--format=%(refname)%00%(objectname)%00%(worktreepath)%00";
+    const [ref, commit = "", checkedOutAt = ""] = await this.git.records(["for-each-ref", format, this.#ref]);
+    return ref === this.#ref ? { commit, checkedOutAt } : undefined;
   }
 
-  async #readUnused(): Promise<Snapshot | undefined> {
+  async #readUnused(): Promise<{ commit: string } | undefined> {
     const tip = await this.#read();
     if (!tip?.checkedOutAt) return tip;
     throw new CrewboardError(

@@ -8,7 +8,7 @@ import { type WorktreeRecord, writeRecord } from "./record.js";
 import { readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
 import { fillSubmodules, hasSubmoduleChanges } from "./submodules.js";
 import type { Snapshot, TeamBranch } from "./team-branch.js";
-import { changesBetween, merge, newMarkers } from "./trees.js";
+import { changesBetween } from "./trees.js";
 
 /** Lockfiles, and the manifests that stand in for them in projects that commit none. */
 const DEPENDENCY_FILE =
@@ -74,9 +74,9 @@ export class Worktree {
         await this.#setUp();
         return { conflicts: [] };
       }
-      const { tree, conflicts } = await merge(this.branch.git, tip.commit, work);
+      const { tree, conflicts } = await this.branch.merge(tip.commit, work);
       await this.#switchTo(tip, status, tree);
-      const marked = await newMarkers(this.#git, tip.tree, tree);
+      const marked = await this.branch.newMarkers(tip.tree, tree);
       const begun: Begun = { conflicts: [...new Set([...conflicts, ...marked])] };
       await this.#setUp().catch((error: unknown) => {
         if (!hasCode(error, "setup_failed")) throw error;
@@ -102,7 +102,7 @@ export class Worktree {
       const status = await readStatus(this.#git);
       const tree = await this.#writeTree(status);
       const ref = this.branch.refOf(key);
-      const [commit, markers] = await Promise.all([this.#store(tree, ref), newMarkers(this.#git, baseTree, tree)]);
+      const [commit, markers] = await Promise.all([this.#store(tree, ref), this.branch.newMarkers(baseTree, tree)]);
       const isWork = workFilter(this.path, this.#record);
       const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
       await this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });

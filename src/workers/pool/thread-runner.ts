@@ -1,7 +1,7 @@
 import { availableParallelism } from "node:os";
+import { Recent } from "../../core/recent.js";
 import type { TurnHost, TurnJob, TurnOutcome, TurnRunner } from "../../core/turn.js";
 import { attempt } from "./attempt.js";
-import { Recent } from "./recent.js";
 import { type Mirror, Relay } from "./relay.js";
 import { Threads } from "./threads.js";
 

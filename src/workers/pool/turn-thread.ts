@@ -3,9 +3,9 @@ import { runTurn } from "../../agent/loop.js";
 import { Transcript } from "../../agent/transcript.js";
 import type { Message } from "../../core/conversation.js";
 import { hasCode, messageOf } from "../../core/errors.js";
+import { Recent } from "../../core/recent.js";
 import type { TurnOutcome } from "../../core/turn.js";
 import { openWorkspace } from "../../tools/files.js";
-import { Recent } from "./recent.js";
 import { RemoteHost } from "./remote-host.js";
 import type { TurnTask } from "./wire.js";
 
