@@ -194,4 +194,7 @@ test("bad input is refused with its cause before any model call", async () => {
   expect(model.requests).toEqual([]);
   const { runId } = session.workflow(EACH, { args: ["a"] });
   expect(() => session.workflow(EACH, { resume: runId })).toThrow("still running");
+  expect(() => {
+    for (let count = 0; count < 32; count++) session.workflow(forever);
+  }).toThrow("32 workflows are running");
 });
