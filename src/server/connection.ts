@@ -83,7 +83,7 @@ export class Connection {
     const reply = { type: "reply", id: message.id } as const;
     switch (message.type) {
       case "command":
-        await (session ?? team).command(message.command);
+        await (session?.view.live ? session : team).command(message.command);
         return reply;
       case "report":
         return { ...reply, report: await team.report() };
