@@ -90,7 +90,9 @@ pageTest("a finished run opens by keyboard, with the true board, the graph, chec
 
 pageTest("text-stays-text: markup from a plan or a model makes no element in the page", async (open) => {
   const markup = '<img src="x.png"><script>document.title = "changed"</script> [link](/x) ![picture](/x.png)';
-  const team = await serveTeam(inOrder([markup, write("a.html", markup)], submit("a", markup)), { ask: ["Write"] });
+  const team = await serveTeam(inOrder([markup, write("a.html", `${markup}\u202e`)], submit("a", markup)), {
+    ask: ["Write"],
+  });
   const page = await open(team.url);
   const run = team.session.run({ plan: [{ id: "a", subject: markup, description: markup }] });
   const { agent } = (await team.until(requestOf("permission"))).request;
@@ -100,10 +102,39 @@ pageTest("text-stays-text: markup from a plan or a model makes no element in the
   };
 
   await shownAsTyped(page.getByRole("region", { name: "Waiting for you" }));
+  await page.getByText(`${markup}\ufffd`).waitFor();
   await button(page.getByRole("region", { name: "Waiting for you" }), agent).click();
   await shownAsTyped(page.getByRole("log", { name: "Transcript" }));
   await button(page, "Allow").click();
   await run;
   await card(page, "Completed", markup).click();
   for (const name of ["Description", "Summary", "Changes"]) await shownAsTyped(page.getByRole("region", { name }));
+});
+
+pageTest("a workflow shows its phase and workers, and stops from the page", async (open) => {
+  const team = await serveTeam(() => latch().wait());
+  const page = await open(team.url);
+  const run = team.session.workflow({ script: 'phase("Read"); return agent("Look.", { label: "First look" });' });
+  const workflow = page.getByRole("region", { name: /^Workflow / });
+  await workflow.getByRole("listitem").getByText("Read").waitFor();
+  await workflow.getByText("First look").waitFor();
+  await workflow.getByRole("button", { name: /^Stop/ }).click();
+  expect(await run.finished).toMatchObject({ status: "stopped" });
+  await workflow.locator("header").getByText("stopped").waitFor();
+});
+
+pageTest("a page that loses its connection comes back, and shows nothing twice", async (open) => {
+  const team = await serveTeam(doTask);
+  await team.run("a");
+  const page = await open(team.url);
+  const links = [];
+  await page.routeWebSocket(/token/, (link) => links.push(link) && link.connectToServer());
+  await page.reload();
+  await card(page, "Completed", "Task a").waitFor();
+  await links[0].close({ code: 4000 });
+  await team.run("b");
+  await card(page, "Completed", "Task b").waitFor();
+  await page.getByText("landed: Did b.").waitFor();
+  expect(links).toHaveLength(2);
+  expect(await page.getByText("landed: Did a.").count()).toBe(1);
 });

@@ -31,7 +31,7 @@ export function AgentPanel({ client, name }: { client: Client; name: string }): 
   const heading = (
     <>
       <h2 class="clip">{name}</h2>
-      <span class={`pill ${describeAgent(client.view, name).tone}`}>{agent?.state ?? "left"}</span>
+      <span class={`pill ${describeAgent(client, name).tone}`}>{agent?.state ?? "left"}</span>
       {agent?.taskId && <TaskLink id={agent.taskId} />}
       {agent && <span class="dim clip">{[agent.role, agent.model, spent(agent.spend)].join(" · ")}</span>}
     </>
@@ -89,7 +89,7 @@ function addSteps(steps: Step[], message: Message): void {
 
 const StepView = memo(({ part, result }: Step): JSX.Element => {
   if (part.type === "text") return <Markdown text={part.text} />;
-  if (part.type === "input") return <pre class="output input">{part.text}</pre>;
+  if (part.type === "input") return <Input text={part.text} />;
   if (part.type === "reasoning") {
     return (
       <details class="fold">
@@ -112,3 +112,17 @@ const StepView = memo(({ part, result }: Step): JSX.Element => {
     </details>
   );
 });
+
+/** What an agent was told, as a line of its words that opens to the exact text. */
+function Input({ text }: { text: string }): JSX.Element {
+  const words = text.replace(/<identity[^<]*<\/identity>|<\/?[a-z_]+( [^<>]*)?>/g, "").trim();
+  return (
+    <details class="fold input">
+      <summary>
+        <b>{text.includes("<assignment ") ? "Assigned" : "Received"}</b>
+        <span class="clip">{headline(words, 200)}</span>
+      </summary>
+      <pre class="output">{text}</pre>
+    </details>
+  );
+}

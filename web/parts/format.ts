@@ -1,10 +1,13 @@
 import { type Spend, tokensOf } from "../../src/core/spend.js";
 
-const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumFractionDigits: 1 });
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact" });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 
 export const compact = (count: number): string => COMPACT.format(count);
 export const clock = (at: number): string => CLOCK.format(at);
+
+/** Shows the invisible characters that could make a command read as another. */
+export const unmasked = (text: string): string => text.replace(/(?![\t\n]|\r\n)\p{Cc}|\p{Bidi_Control}/gu, "\uFFFD");
 
 export function duration(ms: number): string {
   const seconds = Math.max(0, Math.floor(ms / 1000));
@@ -25,5 +28,5 @@ export function cost(spend: Spend): string {
 
 /** The cost, or the tokens where no call has a price. */
 export function spent(spend: Spend): string {
-  return spend.unpricedCalls > 0 && spend.cost === 0 ? `${compact(tokensOf(spend))} tok` : cost(spend);
+  return spend.unpricedCalls > 0 && spend.cost === 0 ? `${compact(tokensOf(spend))} tokens` : cost(spend);
 }

@@ -1,4 +1,5 @@
 import { Fragment, type JSX } from "preact";
+import { unmasked } from "./format.js";
 
 /** A tool call's arguments in full, with strings as they will be used rather than escaped. */
 export function ToolInput({ input }: { input: unknown }): JSX.Element {
@@ -9,7 +10,7 @@ export function ToolInput({ input }: { input: unknown }): JSX.Element {
       {fields.map(([name, value]) => (
         <Fragment key={name}>
           <dt>{name}</dt>
-          <dd>{typeof value === "string" ? value : JSON.stringify(value, undefined, 2)}</dd>
+          <dd>{unmasked(typeof value === "string" ? value : (JSON.stringify(value, undefined, 2) ?? ""))}</dd>
         </Fragment>
       ))}
     </dl>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { memo } from "preact/compat";
-import type { Task } from "../../src/core/task.js";
+import { isOpen, type Task } from "../../src/core/task.js";
 import { listOf } from "../../src/core/text.js";
 import { moveFocus } from "../parts/arrow-keys.js";
 import { useCapped } from "../parts/capped.js";
@@ -22,10 +22,12 @@ export function Board({ client, selected, filter }: Props & { filter: string }):
     if (wanted && !`${task.id} ${task.subject} ${task.owner ?? ""}`.toLowerCase().includes(wanted)) continue;
     columns.get(stageOf(task, tasks))?.push(task);
   }
+  // While there is work to do, the columns that it passes through keep their places.
+  const flowing = [...tasks.values()].some(isOpen);
   return (
     <div class="board">
       {[...columns]
-        .filter(([stage, held]) => held.length > 0 || (stage !== "failed" && stage !== "cancelled"))
+        .filter(([stage, held]) => held.length > 0 || (flowing && stage !== "failed" && stage !== "cancelled"))
         .map(([stage, held]) => (
           <Column key={stage} client={client} stage={stage} tasks={held} selected={selected} />
         ))}

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { LEAD, USER } from "../../src/core/ids.js";
 import { headline } from "../../src/core/text.js";
-import type { AgentView, TeamView } from "../../src/core/view.js";
+import type { AgentView } from "../../src/core/view.js";
 import { useCapped } from "../parts/capped.js";
 import { CommandButton } from "../parts/command-button.js";
 import { duration, spent } from "../parts/format.js";
@@ -79,7 +79,7 @@ function namesInOrder({ view, history }: Client): string[] {
 
 function Who({ client, name }: { client: Client; name: string }): JSX.Element {
   const agent = client.view.agents.get(name);
-  const { tone, doing } = describeAgent(client.view, name);
+  const { tone, doing } = describeAgent(client, name);
   const busy = client.live && agent !== undefined && agent.state !== "idle";
   return (
     <div class={`who ${agent?.kind ?? ""}`}>
@@ -99,12 +99,13 @@ function Who({ client, name }: { client: Client; name: string }): JSX.Element {
   );
 }
 
-export function describeAgent(view: TeamView, name: string): { tone: string; doing: string } {
+export function describeAgent({ view, history }: Client, name: string): { tone: string; doing: string } {
   const agent = view.agents.get(name);
   if (!agent) return { tone: "cancelled", doing: "left" };
   const request = [...view.requests.values()].find((open) => open.agent === name && open.kind !== "shutdown");
   if (request) return { tone: "waiting", doing: `waiting for ${request.decider === USER ? "you" : request.decider}` };
   if (agent.state === "idle" || agent.state === "queued") return { tone: "blocked", doing: agent.state };
-  const doing = agent.tool ? `${agent.tool.tool} ${agent.tool.summary}` : headline(agent.speaking) || "thinking";
-  return { tone: "in_progress", doing };
+  const call = agent.tool ?? history.lastCalls.get(name);
+  const calling = call && call.at >= agent.since ? `${call.tool} ${call.summary}` : "thinking";
+  return { tone: "in_progress", doing: (!agent.tool && headline(agent.speaking)) || calling };
 }

@@ -29,7 +29,7 @@ export function Header({ client }: { client: Client }): JSX.Element {
           <span title="Time of this run">{duration((ending?.at ?? client.now) - startedAt)}</span>
           <span title="Spend of this run">
             {spent(spend)}
-            {run.maxCost !== undefined && <span class="dim"> of {dollars(run.maxCost)}</span>}
+            {run.maxCost !== undefined && spend.cost > 0 && <span class="dim"> of {dollars(run.maxCost)}</span>}
           </span>
         </span>
       )}

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Request } from "../../src/core/request.js";
 import { CommandButton } from "../parts/command-button.js";
+import { unmasked } from "../parts/format.js";
 import { AgentLink, TaskLink } from "../parts/links.js";
 import { Markdown } from "../parts/markdown.js";
 import { ToolInput } from "../parts/tool-input.js";
@@ -45,7 +46,7 @@ function RequestCard({ client, request }: { client: Client; request: Request }):
         )}
       </h2>
       <div class="asked">
-        {kind === "permission" ? <pre>{text}</pre> : <Markdown text={text} />}
+        {kind === "permission" ? <pre>{unmasked(text)}</pre> : <Markdown text={text} />}
         {input !== undefined && <ToolInput input={input} />}
       </div>
       <div class="reply">

@@ -8,7 +8,7 @@ import type { Client } from "../state/client.js";
 
 type Row = [name: string, spend: Spend];
 
-export function SpendView({ client: { view } }: { client: Client }): JSX.Element {
+export function SpendView({ client: { view, history } }: { client: Client }): JSX.Element {
   const { spend, teamSpend } = view;
   if (teamSpend.calls === 0) return <p class="empty">No model has been called yet.</p>;
   const totals = {
@@ -19,7 +19,6 @@ export function SpendView({ client: { view } }: { client: Client }): JSX.Element
     "From the cache": `${Math.round((100 * teamSpend.cacheReadTokens) / (teamSpend.inputTokens || 1))}%`,
     "Tokens out": compact(teamSpend.outputTokens),
   };
-  const agents = [...view.agents.values()].map((agent): Row => [agent.name, agent.spend]);
   return (
     <div class="sheet">
       <dl class="totals">
@@ -34,7 +33,7 @@ export function SpendView({ client: { view } }: { client: Client }): JSX.Element
         <p class="dim">The cost leaves out {countOf(teamSpend.unpricedCalls, "call")} with no known price.</p>
       )}
       <div class="pair">
-        <Ranking title="Agent" rows={agents} link={(name) => <AgentLink name={name} />} />
+        <Ranking title="Agent" rows={[...history.spend]} link={(name) => <AgentLink name={name} />} />
         <Ranking title="Task" rows={[...view.taskSpend]} link={(id) => <TaskLink id={id} />} />
       </div>
     </div>
