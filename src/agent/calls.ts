@@ -40,7 +40,7 @@ export class CallRunner {
         const result = await pending;
         const failures = skip || signal.aborted ? 0 : this.#countFailures(call, result);
         const text = failures === FAILURES_BEFORE_WARNING ? `${result.text}\n\n${WARNING}` : result.text;
-        transcript.append({ message: resultMessage(call, { ...result, text }) });
+        transcript.append({ id: result.inputId, message: resultMessage(call, { ...result, text }) });
         if (result.endsTurn) outcome = { kind: "yielded" };
         if (failures > FAILURES_BEFORE_WARNING) {
           const message = `The same ${call.name} call failed ${failures} times in a row: ${headline(result.text, 200)}`;

@@ -77,6 +77,24 @@ export function deliveredIds(folder: string): Set<string> {
   return ids;
 }
 
+/** The ids of the inputs that the model has replied to. With `wholly`, only a reply that calls no tool counts. */
+export function answeredIds(folder: string, { wholly = false } = {}): Set<string> {
+  const ids: string[] = [];
+  let answered = 0;
+  for (const entry of readEntries(folder)) {
+    // A history that starts empty has dropped what was open, and a compacted one keeps its last messages.
+    if (entry.type === "start") {
+      if (entry.opening.length + entry.kept.length === 0) answered = ids.length;
+      continue;
+    }
+    const { id, message } = entry;
+    if (id !== undefined) ids.push(id);
+    if (message.role !== "assistant") continue;
+    if (!wholly || message.parts.every(({ type }) => type !== "tool-call")) answered = ids.length;
+  }
+  return new Set(ids.slice(0, answered));
+}
+
 function* readEntries(folder: string, cursor: TranscriptCursor = { segment: 0, offset: 0 }): Generator<Entry> {
   const later = segmentsOf(folder).filter((segment) => segment > cursor.segment);
   yield* readSegment(folder, cursor.segment, cursor);

@@ -5,7 +5,7 @@ import { History, resultMessage } from "./history.js";
 import { Notes } from "./notes.js";
 import { type Entry, readSegment, type Said, segmentPath, segmentsOf } from "./transcript-log.js";
 
-export { deliveredIds, readTranscript, type TranscriptCursor } from "./transcript-log.js";
+export { answeredIds, deliveredIds, readTranscript, type TranscriptCursor } from "./transcript-log.js";
 
 /** How many of the latest input ids and read fingerprints a new segment takes over. */
 const CARRIED = 2000;

@@ -6,6 +6,8 @@ export interface ToolResult {
   failed?: boolean;
   /** The turn ends after this result, with no further model call. */
   endsTurn?: boolean;
+  /** The input that this result delivers, which is then not delivered again after a restart. */
+  inputId?: string;
 }
 
 export interface ToolContext {

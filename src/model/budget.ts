@@ -35,6 +35,8 @@ export class Budget {
   readonly #held = { calls: 0, tokens: 0, cost: 0 };
   readonly #waiters = new Set<() => void>();
   #steps = 0;
+  #excuses = 0;
+  #excusedAt = 0;
 
   constructor(
     readonly scope: BudgetScope,
@@ -44,13 +46,15 @@ export class Budget {
   }
 
   get timeLeftMs(): number {
-    return this.#deadline - performance.now();
+    return this.#deadline - (this.#excuses > 0 ? this.#excusedAt : performance.now());
   }
 
-  /** For a timer set by `timeLeftMs`. Timers fire a little early, and no call may start in the gap. */
-  expire(): ModelFault {
-    this.#deadline = 0;
-    return this.fault("maxTimeMs");
+  /** Stops the clock until `wait` settles. */
+  excuse<T>(wait: Promise<T>): Promise<T> {
+    if (this.#excuses++ === 0) this.#excusedAt = performance.now();
+    return wait.finally(() => {
+      if (--this.#excuses === 0) this.#deadline += performance.now() - this.#excusedAt;
+    });
   }
 
   /** The output tokens that a call may have now, "wait" when that depends on calls in flight, or the limit it meets. */
@@ -117,6 +121,11 @@ export class Budget {
     const advice = this.scope === "run" && FLAGS[limit] ? ` Raise it with ${FLAGS[limit]}.` : "";
     return { kind: "limit", scope: this.scope, message: `The ${this.scope}'s ${cause}.${advice}` };
   }
+}
+
+/** A wait for a provider or for a decision is no fault of a task's, so only the run's clock counts it. */
+export function excusing<T>(budgets: Budget[], wait: Promise<T>): Promise<T> {
+  return budgets.filter(({ scope }) => scope !== "run").reduce((inner, budget) => budget.excuse(inner), wait);
 }
 
 function outputFor(money: number, { costPerOutputToken }: Demand): number {

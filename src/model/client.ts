@@ -3,7 +3,7 @@ import type { ModelFault, ModelResult } from "../core/conversation.js";
 import { messageOf } from "../core/errors.js";
 import type { Spend } from "../core/spend.js";
 import { attempt } from "./attempt.js";
-import { type Budget, type Demand, reserve } from "./budget.js";
+import { type Budget, type Demand, excusing, reserve } from "./budget.js";
 import { spendOf } from "./prices.js";
 import { callOptionsOf, type ModelRequest } from "./prompt.js";
 import { messageTokens, overheadTokens } from "./request-size.js";
@@ -67,17 +67,23 @@ export class ModelClient {
 
   /** Never rejects: whatever goes wrong is a fault in the result. */
   async call(call: ModelCall): Promise<ModelResult> {
-    const [soonest] = call.budgets.toSorted((a, b) => a.timeLeftMs - b.timeLeftMs);
-    const timeLeftMs = soonest?.timeLeftMs ?? Infinity;
     // The reason of this signal is the call's fault.
     const stop = new AbortController();
     const onAbort = (): void => stop.abort({ kind: "aborted", message: "The model call was interrupted." });
-    const onDeadline = (): void => stop.abort(soonest?.expire());
-    const deadline = timeLeftMs < LONGEST_TIMER_MS ? setTimeout(onDeadline, Math.max(0, timeLeftMs)) : undefined;
+    let deadline: NodeJS.Timeout | undefined;
+    // A clock may have stood still since the timer was set.
+    const watchClocks = (): void => {
+      const [soonest] = call.budgets.toSorted((a, b) => a.timeLeftMs - b.timeLeftMs);
+      if (!soonest || soonest.timeLeftMs >= LONGEST_TIMER_MS) return;
+      if (soonest.timeLeftMs > 0) deadline = setTimeout(watchClocks, Math.ceil(soonest.timeLeftMs));
+      else stop.abort(soonest.fault("maxTimeMs"));
+    };
+    watchClocks();
     if (call.signal.aborted) onAbort();
     call.signal.addEventListener("abort", onAbort);
     try {
-      const retry = timeLeftMs === Infinity ? this.#retry : { ...this.#retry, maxOutageMs: Infinity };
+      const timed = call.budgets.some(({ scope, timeLeftMs }) => scope === "run" && timeLeftMs < Infinity);
+      const retry = timed ? { ...this.#retry, maxOutageMs: Infinity } : this.#retry;
       return await this.#persist({ ...call, signal: stop.signal }, new Retries(call.model, retry));
     } catch (error) {
       return { fault: { kind: "rejected", message: call.model.redact(messageOf(error)) } };
@@ -97,7 +103,7 @@ export class ModelClient {
     // Every wait comes back here, so nothing is awaited between the checks and the request that they guard.
     while (!signal.aborted) {
       if (endpoint.coolDown.end > performance.now()) {
-        await this.#wait(endpoint.coolDown, signal);
+        await excusing(call.budgets, this.#wait(endpoint.coolDown, signal));
         continue;
       }
       const room = reserve(call.budgets, { ...demand, isStep: retries.failures === 0 });
@@ -119,7 +125,7 @@ export class ModelClient {
       const next = retries.after(failure, { replyBegan: reply.began, everAnswered: endpoint.answered });
       if ("kind" in next) return { fault: next };
       const pause = { end: performance.now() + next.ms, reason: next.reason };
-      if (failure.kind !== "rate-limit") await this.#wait(pause, signal);
+      if (failure.kind !== "rate-limit") await excusing(call.budgets, this.#wait(pause, signal));
       else if (endpoint.coolDown.end < performance.now()) endpoint.coolDown = pause;
       // Calls that were in flight together meet the same limit, and share its one cool-down.
       else endpoint.coolDown.end = Math.max(endpoint.coolDown.end, pause.end);

@@ -40,6 +40,8 @@ export interface Model extends Connection {
 
 const VENDORS = ["anthropic", "openai", "google"];
 const ASSUMED_WINDOW = 128_000;
+/** Every step pays for the whole history, so a larger window is only filled when an override asks for that. */
+const LARGEST_WINDOW = 200_000;
 
 export async function resolveModel(
   choice: ModelChoice,
@@ -52,7 +54,7 @@ export async function resolveModel(
   const seller = isVendor(provider) ? { providerId: provider } : connection.variables && { providerApiUrl: address };
   const known = seller ? await lookUp(language.modelId, seller) : {};
   const pricing = override?.price ? pricingOf(override.price) : known.pricing;
-  const contextWindow = override?.contextWindow ?? known.contextWindow ?? ASSUMED_WINDOW;
+  const contextWindow = override?.contextWindow ?? Math.min(known.contextWindow ?? ASSUMED_WINDOW, LARGEST_WINDOW);
   // Servers refuse a limit above their own, and only the vendors' are known to be high.
   const maxOutputTokens =
     override?.maxOutputTokens ?? Math.min(Math.ceil(contextWindow / 8), isVendor(provider) ? 32_000 : 8192);

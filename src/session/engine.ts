@@ -1,6 +1,7 @@
-import { deliveredIds } from "../agent/transcript.js";
+import { answeredIds, deliveredIds } from "../agent/transcript.js";
 import type { Board } from "../board/board.js";
 import type { Emit } from "../core/events.js";
+import { LEAD } from "../core/ids.js";
 import type { Role } from "../core/role.js";
 import type { Tool } from "../core/tool.js";
 import type { TurnRunner } from "../core/turn.js";
@@ -101,6 +102,8 @@ export async function assemble(footing: Footing): Promise<Engine> {
     handovers: new Set(),
     emit,
     deliveredTo: (name) => deliveredIds(place.transcriptOf(name)),
+    // A teammate's turn may end on a call, and its task is what brings it back.
+    answeredBy: (name) => answeredIds(place.transcriptOf(name), { wholly: name === LEAD }),
   };
   const stage: Stage = {
     supervisor,

@@ -49,8 +49,7 @@ async function leaveDecision(place: Place, id: string, decision: Decision): Prom
         waiting.map(({ request }) => request),
         USER,
       );
-    standing.decision = decision;
-    await roster.save();
+    await roster.decide(standing.request, decision);
     // The decision is safe in the roster; the event only keeps `status` true.
     const journal = new Journal(place.path("events.jsonl"), () => {});
     journal.record({ type: "request_closed", id, decision });

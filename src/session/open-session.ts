@@ -95,8 +95,8 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     catchUp,
   });
   await engine.crew.staff.restore();
+  engine.team.requests.restore(engine.team.answeredBy);
   restoreMail(engine.team, mail.backlog());
-  await engine.team.requests.restore();
   board.watch(fail);
   mail.watch(() => void catchUp().catch(fail));
   if (config.notify) teardown.add(notifyBy(config.notify, place, site.runner, journal));

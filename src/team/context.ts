@@ -62,4 +62,6 @@ export interface TeamContext {
   emit: Emit;
   /** The ids of all input that an agent's transcript holds. */
   deliveredTo(name: string): Set<string>;
+  /** The ids of the input that it has dealt with. A run can end between reading input and acting on it. */
+  answeredBy(name: string): Set<string>;
 }

@@ -1,4 +1,4 @@
-import { LEAD, USER } from "../core/ids.js";
+import { LEAD, newId, USER } from "../core/ids.js";
 import type { Task } from "../core/task.js";
 import { element, headline, listOf } from "../core/text.js";
 import type { TurnOutcome } from "../core/turn.js";
@@ -66,20 +66,35 @@ export class Lead implements Duty {
   /** A goal that it has been given before goes on from its transcript, and is not planned twice. */
   pursue(goal: string): void {
     const id = `goal-${digest(goal)}`;
-    const known = this.team.deliveredTo(LEAD).has(id);
+    const delivered = this.team.deliveredTo(LEAD);
+    const known = delivered.has(id);
+    if (known && !this.#answerable) this.#catchUp([...delivered]);
     this.#goal = goal;
     this.#answerable = true;
     if (!known) this.team.emit({ type: "prompted", text: goal });
+    else if (this.team.requests.parks(LEAD)) return;
     void this.team.supervisor.order(this.agent, () => (known ? [] : [{ id, text: this.#fromUser(goal) }]));
   }
 
-  hear({ id, status, subject, setback, blocks, summary = "" }: Task): void {
-    if (!this.#answerable) return;
+  hear(task: Task): void {
+    if (this.#answerable) this.#note(task);
+  }
+
+  /** Notices are not stored, so what it had yet to hear when the last run ended is worked out from the board. */
+  #catchUp(delivered: string[]): void {
+    const board = this.team.board.current;
+    const told = new Set(delivered.map((id) => id.slice(0, id.lastIndexOf("/"))));
+    for (const task of board.withStatus("failed")) if (!told.has(`failed/${task.id}`)) this.#note(task);
+    if (told.has(`finished/${board.count("completed")}`)) return;
+    for (const task of board.withStatus("completed")) this.#note(task);
+  }
+
+  #note({ id, status, subject, setback, blocks, summary = "" }: Task): void {
     if (status === "completed") this.#news.push(`${id}: ${headline(summary || subject, 300)}`);
     if (status !== "failed") return;
     const cause = `${setback?.kind}: ${setback?.detail.slice(-SETBACK_SHOWN)}`;
     const text = `Task ${id} (${subject}) has failed. It blocks: ${listOf(blocks)}.\n${cause}`;
-    this.team.mailboxes.post(notice(LEAD, "task_failed", text, { wake: true }));
+    this.team.mailboxes.post(notice(LEAD, "task_failed", text, { wake: true, id: newId(`failed/${id}/`) }));
   }
 
   /** Called when nothing can move. Says whether the lead was woken to hear of it. */
@@ -89,7 +104,8 @@ export class Lead implements Duty {
     const earlier = news.length > TASKS_SHOWN ? [`${news.length - TASKS_SHOWN} earlier tasks, then:`] : [];
     const lines = [`Nothing more can move: ${boardTally(this.team.board.current)}. Newly completed:`, ...earlier];
     const text = [...lines, ...news.slice(-TASKS_SHOWN)].join("\n");
-    this.team.mailboxes.post(notice(LEAD, "board_finished", text, { wake: true }));
+    const id = newId(`finished/${this.team.board.current.count("completed")}/`);
+    this.team.mailboxes.post(notice(LEAD, "board_finished", text, { wake: true, id }));
     return true;
   }
 

@@ -13,10 +13,14 @@ export async function squareWithGit(board: Board, branch: TeamBranch): Promise<v
   await Promise.all(missed.map(([id, commit]) => board.recordLanded(id, commit)));
 }
 
-/** Puts back the mail that no transcript holds. A result whose asker has gone is the lead's. */
-export function restoreMail({ supervisor, mailboxes, deliveredTo }: TeamContext, backlog: StoredMail[]): void {
+/** Puts back the mail that nobody has dealt with. A result whose asker has gone is the lead's. */
+export function restoreMail(team: TeamContext, backlog: StoredMail[]): void {
+  const { supervisor, mailboxes, requests } = team;
+  // Mail that a transcript holds already is not added twice, and only wakes its reader. One that is parked sleeps on.
+  const readBy = (name: string): Set<string> =>
+    supervisor.find(name) && !requests.parks(name) ? team.answeredBy(name) : team.deliveredTo(name);
   const readers = new Set([LEAD, ...backlog.map(({ to }) => to)]);
-  const read = new Set(backlog.length > 0 ? [...readers].flatMap((name) => [...deliveredTo(name)]) : []);
+  const read = new Set(backlog.length > 0 ? [...readers].flatMap((name) => [...readBy(name)]) : []);
   for (const mail of backlog) {
     if (read.has(mail.id)) continue;
     if (supervisor.find(mail.to)) mailboxes.post(mail);

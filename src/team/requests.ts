@@ -3,6 +3,8 @@ import { CrewboardError, messageOf } from "../core/errors.js";
 import { newId, RUNTIME, USER } from "../core/ids.js";
 import { Decision, type Request } from "../core/request.js";
 import { listOf } from "../core/text.js";
+import type { ToolResult } from "../core/tool.js";
+import { excusing } from "../model/budget.js";
 import type { Agent } from "../workers/agent.js";
 import type { TeamContext } from "./context.js";
 
@@ -21,10 +23,13 @@ interface Open {
   request: Request;
   closed: AbortController;
   reminded: boolean;
+  /** A decision is on its way to the disk. */
+  deciding?: boolean;
   /** Absent once the call that asked has ended. The decision then goes by mail. */
   settle?: (decision: Decision) => void;
 }
 
+type Asking = Omit<Request, "id" | "agent" | "taskId">;
 type Needs = Pick<TeamContext, "supervisor" | "mailboxes" | "roster" | "policy" | "pulse" | "emit">;
 
 /** Open requests. Only a call that names a live id, made by its decider, settles one; no text does. */
@@ -45,15 +50,12 @@ export class Requests {
   }
 
   /** Asks in the agent's name and waits, with its slot given up. An interrupt withdraws the request. */
-  async ask(agent: Agent, fields: Omit<Request, "id" | "agent" | "taskId">): Promise<Decision> {
-    const request: Request = { ...fields, id: newId(fields.kind), agent: agent.name, taskId: agent.duty.taskId };
+  async ask(agent: Agent, fields: Asking, id = newId(fields.kind)): Promise<Decision> {
+    const request: Request = { ...fields, id, agent: agent.name, taskId: agent.duty.taskId };
     const signal = agent.turn?.signal ?? AbortSignal.abort();
     // A permission is about one call, and a lead can be asked again. A person may answer tomorrow.
     const stands = request.decider === USER && request.kind !== "permission" && agent.depth <= 1;
-    if (stands) {
-      this.team.roster.requests.set(request.id, { request });
-      await this.team.roster.save();
-    }
+    if (stands) await this.#keep(request);
     const open: Open = { request, closed: new AbortController(), reminded: false };
     const decided = new Promise<Decision>((settle) => (open.settle = settle));
     const onAbort = (): void => {
@@ -64,7 +66,15 @@ export class Requests {
     this.#publish(open);
     if (signal.aborted) onAbort();
     else signal.addEventListener("abort", onAbort, { signal: open.closed.signal });
-    return this.team.supervisor.whileWaiting(agent, decided);
+    return excusing(agent.duty.budgets, this.team.supervisor.whileWaiting(agent, decided));
+  }
+
+  /** Asks about a plan or a question, and gives the decision as the result of the call that asked. */
+  async consult(agent: Agent, fields: Asking): Promise<ToolResult> {
+    const id = newId(fields.kind);
+    const decision = await this.ask(agent, fields, id);
+    if (decision === LEFT_STANDING || decision === WITHDRAWN) return { text: decision.feedback ?? "" };
+    return { text: describeDecision(fields.kind, decision), inputId: decisionId(id) };
   }
 
   /** Undefined when there is nobody to ask. */
@@ -75,16 +85,15 @@ export class Requests {
 
   async decide(id: string, decider: string, decision: Decision): Promise<Request> {
     const open = this.#open.get(id);
-    if (open?.request.decider !== decider) throw unknownRequest(id, this.all, decider);
-    const { request, settle } = open;
-    const member = this.team.roster.members.get(request.agent);
-    if (request.kind === "plan" && decision.approve) {
-      member?.approvals.push({ taskId: request.taskId, plan: request.text });
-    }
-    // The mail is written before the request leaves the roster, so that a crash cannot lose the answer.
-    const mailed = settle ? undefined : this.#mailDecision(request, decision);
+    if (open?.request.decider !== decider || open.deciding) throw unknownRequest(id, this.all, decider);
+    const { request } = open;
+    // Nobody hears of a decision before it is on disk, so that neither a crash nor a full disk can take it back.
+    open.deciding = true;
+    const stored = this.team.roster.decide(request, decision).finally(() => (open.deciding = false));
+    this.team.pulse.track(stored);
+    await stored;
+    if (!open.settle && this.team.roster.requests.has(id)) this.#mailDecision(request, decision);
     this.#close(open, decision);
-    await Promise.all([mailed, request.kind === "plan" && this.team.roster.save()]);
     return request;
   }
 
@@ -107,18 +116,35 @@ export class Requests {
     for (const open of this.#open.values()) if (which(open.request)) this.#close(open, decision);
   }
 
-  /** Opens again what the last run left for a person, and passes on what they have decided since. */
-  async restore(): Promise<void> {
-    for (const { request, decision } of this.team.roster.requests.values()) {
-      const agent = this.team.supervisor.find(request.agent);
-      const open: Open = { request, closed: new AbortController(), reminded: false };
-      if (!agent || agent.duty.taskId !== request.taskId) this.team.roster.requests.delete(request.id);
-      else if (!decision) this.#publish(open);
-      else {
-        this.#open.set(request.id, open);
-        await this.decide(request.id, USER, decision);
-      }
+  /** Whether the agent waits for a decision, in a call or since an earlier run. */
+  parks(name: string): boolean {
+    return this.all.some(({ agent }) => agent === name);
+  }
+
+  /** Opens again what the last run left for a person, and passes on the decisions that have not been acted on. */
+  restore(answeredBy: TeamContext["answeredBy"]): void {
+    const { roster, supervisor } = this.team;
+    for (const { request, decision } of roster.requests.values()) {
+      const agent = supervisor.find(request.agent);
+      const moot = !agent || agent.duty.taskId !== request.taskId;
+      if (moot || answeredBy(request.agent).has(decisionId(request.id))) roster.requests.delete(request.id);
+      else if (decision) this.#mailDecision(request, decision);
+      else this.#publish({ request, closed: new AbortController(), reminded: false });
     }
+  }
+
+  /** It takes the place of what the same agent asked in an earlier run, and of decisions on its earlier tasks. */
+  async #keep(request: Request): Promise<void> {
+    const { roster } = this.team;
+    this.withdraw(({ agent, kind }) => agent === request.agent && kind === request.kind);
+    for (const [id, { request: old, decision }] of roster.requests) {
+      if (decision && old.agent === request.agent && old.taskId !== request.taskId) roster.requests.delete(id);
+    }
+    roster.requests.set(request.id, { request });
+    await roster.save().catch((error) => {
+      roster.requests.delete(request.id);
+      throw error;
+    });
   }
 
   #publish(open: Open): void {
@@ -127,10 +153,11 @@ export class Requests {
     this.team.emit({ type: "request_opened", request });
     if (open.closed.signal.aborted) return;
     if (request.decider !== USER) this.#mailRequest(request, request.id, request.text);
-    else if (this.approver) this.team.pulse.track(this.#consult(this.approver, open));
+    else if (this.approver) this.team.pulse.track(this.#askApprover(this.approver, open));
   }
 
-  async #consult(approver: Approver, { request, closed }: Open): Promise<void> {
+  async #askApprover(approver: Approver, open: Open): Promise<void> {
+    const { request, closed } = open;
     const asked = (async () => Verdict.parse(await approver(request, closed.signal)))().catch(
       (error): Decision => ({ approve: false, feedback: `The approver failed: ${messageOf(error)}` }),
     );
@@ -138,7 +165,7 @@ export class Requests {
       closed.signal.addEventListener("abort", () => resolve(undefined)),
     );
     const decision = await Promise.race([asked, overtaken]);
-    if (closed.signal.aborted) return;
+    if (closed.signal.aborted || open.deciding) return;
     if (decision) await this.decide(request.id, USER, decision);
     else if (request.kind === "permission" && !this.team.policy.attended) {
       await this.decide(request.id, USER, { approve: false, feedback: "Nobody is there to allow it." });
@@ -149,7 +176,8 @@ export class Requests {
     if (!this.#open.delete(request.id)) return;
     closed.abort();
     this.team.mailboxes.take(request.decider, (mail) => mail.kind === "request" && mail.requestId === request.id);
-    if (this.team.roster.requests.delete(request.id)) this.team.pulse.track(this.team.roster.save());
+    const { roster, pulse } = this.team;
+    if (!roster.requests.get(request.id)?.decision && roster.requests.delete(request.id)) pulse.track(roster.save());
     this.team.emit({ type: "request_closed", id: request.id, decision });
     settle?.(decision);
   }
@@ -159,10 +187,9 @@ export class Requests {
     this.team.mailboxes.post({ id, kind: "request", about: kind, requestId, from: agent, to: decider, text: about });
   }
 
-  #mailDecision(request: Request, decision: Decision): Promise<void> {
-    const text = describeDecision(request.kind, decision);
-    const id = `${request.id}-decided`;
-    return this.team.mailboxes.send({ id, kind: "message", from: RUNTIME, to: request.agent, text, wake: true });
+  #mailDecision({ id, kind, agent }: Request, decision: Decision): void {
+    const text = describeDecision(kind, decision);
+    this.team.mailboxes.post({ id: decisionId(id), kind: "message", from: RUNTIME, to: agent, text, wake: true });
   }
 }
 
@@ -171,10 +198,12 @@ export function unknownRequest(id: string, open: Request[], decider: string): Cr
   return new CrewboardError("request_unknown", `No request "${id}" is waiting for you. Waiting: ${valid}.`);
 }
 
+function decisionId(requestId: string): string {
+  return `${requestId}-decided`;
+}
+
 /** A decision on a plan or a question, in words for the agent that asked. */
-export function describeDecision(kind: Request["kind"], decision: Decision): string {
-  const { approve, feedback = "" } = decision;
-  if (decision === LEFT_STANDING || decision === WITHDRAWN) return feedback;
+function describeDecision(kind: Request["kind"], { approve, feedback = "" }: Decision): string {
   if (kind === "question")
     return `${approve ? "The user answers:" : "The user declined to answer."} ${feedback}`.trim();
   const verdict = approve

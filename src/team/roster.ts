@@ -23,7 +23,7 @@ const Member = z.object({
 });
 export type Member = z.infer<typeof Member>;
 
-/** A plan or question for a person, which outlasts the run that asked. */
+/** A plan or question for a person, which outlasts the run that asked. Its decision stays until it has been read. */
 const StandingRequest = z.object({ request: Request, decision: Decision.optional() });
 export type StandingRequest = z.infer<typeof StandingRequest>;
 
@@ -48,6 +48,21 @@ export class Roster {
 
   get present(): Member[] {
     return [...this.members.values()].filter(({ left }) => !left);
+  }
+
+  /** Stores what a decision changes, all in one write or not at all. */
+  async decide({ id, kind, agent, taskId, text }: Request, decision: Decision): Promise<void> {
+    const standing = this.requests.get(id);
+    const member = kind === "plan" && decision.approve ? this.members.get(agent) : undefined;
+    if (!standing && !member) return;
+    const approval = { taskId, plan: text };
+    if (standing) standing.decision = decision;
+    member?.approvals.push(approval);
+    await this.save().catch((error) => {
+      if (standing) standing.decision = undefined;
+      if (member) member.approvals = member.approvals.filter((each) => each !== approval);
+      throw error;
+    });
   }
 
   /** Changes made while a write is in flight share the next one. */

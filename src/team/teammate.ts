@@ -164,8 +164,7 @@ export class Teammate implements Duty {
   }
 
   get #awaitsSomething(): boolean {
-    const asking = this.team.requests.all.some(({ agent }) => agent === this.member.name);
-    return asking || [...this.agent.descendants()].some((child) => child.turn);
+    return this.team.requests.parks(this.member.name) || [...this.agent.descendants()].some((child) => child.turn);
   }
 
   async #judge(outcome: TurnOutcome, turn: Turn): Promise<void> {
@@ -228,6 +227,7 @@ export class Teammate implements Duty {
 
   async #clearAssignment(): Promise<void> {
     await this.#stopChildren();
+    this.team.requests.withdraw(({ agent }) => agent === this.member.name);
     this.#assignment = undefined;
   }
 

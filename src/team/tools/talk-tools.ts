@@ -5,7 +5,6 @@ import { LIMITS } from "../../core/limits.js";
 import { listOf } from "../../core/text.js";
 import type { GatedTool } from "../../workers/duty.js";
 import { sendNote } from "../post.js";
-import { describeDecision } from "../requests.js";
 import { type Office, teamTool } from "./team-tool.js";
 
 const words = z.string().min(1).max(LIMITS.messageBytes);
@@ -57,7 +56,7 @@ export function exitPlanModeTool({ team }: Office): GatedTool {
     async run({ plan: text }, { caller }) {
       if (!caller.duty.planning) throw new CrewboardError("invalid_input", "You are not in plan mode. Go ahead.");
       const decider = team.policy.planApproval === "human" ? USER : LEAD;
-      return describeDecision("plan", await team.requests.ask(caller, { kind: "plan", decider, text }));
+      return team.requests.consult(caller, { kind: "plan", decider, text });
     },
   });
 }
@@ -71,7 +70,7 @@ export function askUserTool({ team }: Office): GatedTool {
     input: z.object({ question: words }),
     readOnly: true,
     async run({ question: text }, { caller }) {
-      return describeDecision("question", await team.requests.ask(caller, { kind: "question", decider: USER, text }));
+      return team.requests.consult(caller, { kind: "question", decider: USER, text });
     },
   });
 }

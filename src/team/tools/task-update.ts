@@ -88,7 +88,8 @@ async function submit(
     return { text, endsTurn: true };
   } catch (error) {
     if (!hasCode(error, "vetoed")) throw error;
-    return { ...failure(error), endsTurn: assignment.over.aborted };
+    // A veto renews the claim. Its id in the transcript tells a later run that the worktree holds this claim's work.
+    return { ...failure(error), endsTurn: assignment.over.aborted, inputId: assignment.inputId };
   }
 }
 
