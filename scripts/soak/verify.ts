@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { TaskOutcome } from "../../src/core/report.js";
@@ -40,7 +41,8 @@ export async function verify(project: Project, told: Acknowledged, sent: Set<str
 
   project.git("fsck", "--full", "--strict");
   assert.equal(project.git("status", "--porcelain"), "");
-  assert.deepEqual(project.processes(), [], "processes are left");
+  const left = project.processes();
+  if (left.length > 0) assert.fail(`Processes are left:\n${execFileSync("ps", ["-fww", "-p", left.join()])}`);
   const locks = readdirSync(join(project.cwd, ".git"), { recursive: true }).filter((path) => /\.lock$/.test(`${path}`));
   assert.deepEqual(locks, [], "locks are left");
   assert.equal(project.git("worktree", "list").trim().split("\n").length, 1, "worktrees are left");
