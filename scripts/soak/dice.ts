@@ -11,7 +11,12 @@ export class Dice {
   }
 
   below(bound: number): number {
-    return createHash("sha256").update(`${this.seed}#${this.#rolls++}`).digest().readUInt32BE() % bound;
+    return (
+      createHash("sha256")
+        .update(`${this.seed}#${this.#rolls++}`)
+        .digest()
+        .readUInt32BE() % bound
+    );
   }
 
   oneIn(count: number): boolean {

@@ -70,7 +70,10 @@ function historyOf({ messages }: Chat): Line[] {
     .flatMap(({ content, tool_call_id = "" }) => {
       const called = calls.get(tool_call_id);
       const texts = Array.isArray(content) ? content.map(({ text }) => text) : [content ?? ""];
-      return texts.map((text) => ({ text, call: called && { name: called.name, input: JSON.parse(called.arguments) } }));
+      return texts.map((text) => ({
+        text,
+        call: called && { name: called.name, input: JSON.parse(called.arguments) },
+      }));
     });
 }
 

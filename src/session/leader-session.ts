@@ -45,6 +45,8 @@ export class LeaderSession implements Session {
   readonly view: TeamView;
   readonly #parts: SessionParts;
   #run: Promise<Report> | undefined;
+  /** Set while a run's input is being checked. A command must not set the team going ahead of that run. */
+  #checking: Promise<unknown> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(parts: SessionParts) {
@@ -92,6 +94,7 @@ export class LeaderSession implements Session {
   async command(command: Command): Promise<void> {
     const checked = parse(Command, command, "Bad command");
     if ("text" in checked) checkMessageSize(checked.text);
+    if (this.#checking) await this.#checking;
     await steer(this.#enter(), checked);
   }
 
@@ -110,8 +113,9 @@ export class LeaderSession implements Session {
   async #work({ signal, ...request }: RunOptions): Promise<Report> {
     const { engine, describe, dryRun } = this.#parts;
     const { shift, team } = engine;
-    const checked = await checkRun(engine, request);
-    await shift.over();
+    const checking = checkRun(engine, request).finally(() => shift.over());
+    this.#checking = Promise.allSettled([checking]).then(() => (this.#checking = undefined));
+    const checked = await checking;
     const interrupt = (): void => void shift.halt({ outcome: "interrupted" });
     signal?.addEventListener("abort", interrupt);
     try {

@@ -1,19 +1,26 @@
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { CrewboardError } from "../core/errors.js";
 import { newId } from "../core/ids.js";
 import { CommandRunner } from "../system/commands.js";
 import { withLock } from "../system/lock.js";
 import { identify, isAlive, ProcessId } from "../system/processes.js";
+import { endMarked } from "../system/processes-group.js";
+import { GIT_MARK } from "../worktree/git.js";
 import type { Place } from "./place.js";
+
+/** How long one that takes no commands is waited for. It is storing an answer, or cleaning up. */
+const MOMENT = { looks: 200, ms: 25 };
 
 const Leader = z.object({
   format: z.literal(1),
   process: ProcessId,
   /** Its temporary folder. */
   scratch: z.string().regex(/crewboard-[0-9a-f]{12}$/),
+  gitMark: z.string().regex(/^CREWBOARD_GIT_\d+_\d+$/),
   /** Absent when it takes no commands, and holds the team only for a moment. */
   control: z.object({ port: z.int(), token: z.string() }).optional(),
 });
@@ -34,20 +41,19 @@ export function liveLeader(place: Place): Leader | undefined {
 export async function takeLeadership(place: Place, control?: Leader["control"]): Promise<Leadership> {
   const path = place.path("leader.json");
   const scratch = join(tmpdir(), newId("crewboard"));
-  await withLock(path, async (lease) => {
-    const last = lastLeader(place);
-    if (last && isAlive(last.process)) {
-      const message = `Team "${place.team}" is already running, in process ${last.process.pid}.`;
+  const self = Leader.parse({ format: 1, process: identify(process.pid), scratch, gitMark: GIT_MARK, control });
+  for (let looks = 1; ; looks++) {
+    const other = await succeed(place, self);
+    if (!other) break;
+    if (other.control || looks === MOMENT.looks) {
       throw new CrewboardError(
         "team_busy",
-        `${message} Wait for it, end it with "crewboard stop", or use another --team.`,
+        `Team "${place.team}" is already running, in process ${other.process.pid}. ` +
+          'Wait for it, end it with "crewboard stop", or use another --team.',
       );
     }
-    await CommandRunner.reap(place.path("processes"));
-    if (last) rmSync(last.scratch, { recursive: true, force: true });
-    const leader = Leader.parse({ format: 1, process: identify(process.pid), scratch, control });
-    await lease.publish([Buffer.from(`${JSON.stringify(leader)}\n`)]);
-  });
+    await sleep(MOMENT.ms);
+  }
   const resign = (): void => {
     rmSync(path, { force: true });
     rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
@@ -59,6 +65,18 @@ export async function takeLeadership(place: Place, control?: Leader["control"]):
     throw error;
   }
   return { scratch, resign };
+}
+
+/** Gives the live leader, if one stands in the way. */
+function succeed(place: Place, self: Leader): Promise<Leader | undefined> {
+  return withLock(place.path("leader.json"), async (lease) => {
+    const last = lastLeader(place);
+    if (last && isAlive(last.process)) return last;
+    await Promise.all([CommandRunner.reap(place.path("processes")), last && endMarked(last.gitMark)]);
+    if (last) rmSync(last.scratch, { recursive: true, force: true });
+    await lease.publish([Buffer.from(`${JSON.stringify(self)}\n`)]);
+    return undefined;
+  });
 }
 
 function lastLeader(place: Place): Leader | undefined {

@@ -1,7 +1,8 @@
 import type { Event } from "../core/events.js";
 import { USER } from "../core/ids.js";
 import { headline } from "../core/text.js";
-import type { CommandRunner } from "../system/commands.js";
+import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
+import { CommandRunner } from "../system/commands.js";
 import type { Journal } from "./journal.js";
 import type { Place } from "./place.js";
 
@@ -11,9 +12,11 @@ const TIMEOUT_MS = 30_000;
 export function notifyBy(
   command: string,
   place: Place,
-  runner: CommandRunner,
+  inherited: NodeJS.ProcessEnv,
   journal: Journal,
 ): () => Promise<unknown> {
+  // It has no ledger to write to, so that it can still tell of a full disk.
+  const runner = new CommandRunner({ env: inherited, secrets: [...PROVIDER_KEY_VARIABLES] });
   const running = new Set<Promise<unknown>>();
   const warn = (problem: unknown): void =>
     journal.record({ type: "notice", level: "warning", text: `The notify command failed: ${problem}` });

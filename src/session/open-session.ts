@@ -1,6 +1,7 @@
 import { openBoard } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
 import { startServers } from "../mcp/servers.js";
+import { latch } from "../model/latch.js";
 import { restoreMail, squareWithGit } from "../team/recovery.js";
 import { MailLog } from "../workers/mail-log.js";
 import { ThreadRunner } from "../workers/pool/thread-runner.js";
@@ -42,11 +43,14 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   let engine: Engine | undefined;
   let session: Session | undefined;
   const fail = (error: unknown): void => engine?.shift.fail(error);
+  const started = latch();
   const control = await listenForCommands(async (command) => {
-    if (!session) throw new CrewboardError("team_not_running", "The team is still starting. Try again in a moment.");
+    await started.wait();
+    if (!session) throw new CrewboardError("session_closed", "The team's leader could not start.");
     await session.command(command);
   });
   teardown.add(() => control.close());
+  teardown.add(started.open);
   const { scratch, resign } = await takeLeadership(place, control.address);
   teardown.add(resign);
 
@@ -99,7 +103,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   restoreMail(engine.team, mail.backlog());
   board.watch(fail);
   mail.watch(() => void catchUp().catch(fail));
-  if (config.notify) teardown.add(notifyBy(config.notify, place, site.runner, journal));
+  if (config.notify) teardown.add(notifyBy(config.notify, place, config.env, journal));
 
   const describe = (): ReturnType<typeof runInfoOf> => runInfoOf(place, config, models, site);
   const team = new StoredTeam(place, options);
@@ -112,5 +116,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     notes: [...roleFiles.notes, ...mcp.notes],
     dryRun: config.dryRun,
   });
+  // A host that starts a run at once does so before any command that has waited.
+  setImmediate(started.open);
   return session;
 }

@@ -12,12 +12,13 @@ export async function steer({ team, shift, crew, lead, office }: Engine, command
       return shift.admit(() => void lead.prompt(command.text));
     case "send":
       await sendNote(team, { ...command, from: command.from ?? USER });
-      return command.wake === false ? undefined : shift.admit();
+      // It is on disk, so its sender need not wait for a run to finish starting.
+      return command.wake === false ? undefined : void shift.admit();
     case "approve":
     case "reject":
     case "answer":
       await requests.decide(command.id, USER, decisionOf(command));
-      return shift.admit();
+      return void shift.admit();
     case "interrupt":
       return supervisor.interrupt(supervisor.get(command.agent));
     case "pause":

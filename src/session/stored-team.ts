@@ -4,8 +4,9 @@ import { readTranscript } from "../agent/transcript.js";
 import { type Board, openBoard } from "../board/board.js";
 import { buildReport } from "../core/build-report.js";
 import { Command } from "../core/commands.js";
-import { CrewboardError } from "../core/errors.js";
+import { CrewboardError, hasCode } from "../core/errors.js";
 import { Event } from "../core/events.js";
+import { checkMessageSize } from "../core/mail.js";
 import { parse } from "../core/parse.js";
 import type { Report } from "../core/report.js";
 import type { Task } from "../core/task.js";
@@ -23,6 +24,7 @@ import type { Place } from "./place.js";
 
 /** Somebody is watching, so a log that is followed is read about as often as a screen is drawn. */
 const FOLLOW_MS = 100;
+const HANDOVER_TRIES = 300;
 
 /** Holds nothing open between calls, and reads the files afresh for each. */
 export class StoredTeam implements Team {
@@ -76,8 +78,17 @@ export class StoredTeam implements Team {
 
   async command(command: Command): Promise<void> {
     const checked = parse(Command, command, "Bad command");
-    const control = liveLeader(this.#place)?.control;
-    await (control ? sendCommand(control, checked) : leaveForNextRun(this.#place, checked));
+    if ("text" in checked) checkMessageSize(checked.text);
+    for (let tries = 1; ; tries++) {
+      const control = liveLeader(this.#place)?.control;
+      try {
+        return await (control ? sendCommand(control, checked) : leaveForNextRun(this.#place, checked));
+      } catch (error) {
+        // A leader was just coming or going, and nothing has been done.
+        if (!hasCode(error, "team_busy", "session_closed") || tries === HANDOVER_TRIES) throw error;
+        await sleep(FOLLOW_MS);
+      }
+    }
   }
 
   async finish(taskId: string, options: FinishOptions): Promise<Task> {

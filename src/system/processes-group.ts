@@ -106,6 +106,11 @@ export async function reapLedger(ledger: string): Promise<void> {
   );
 }
 
+/** Ends every process that has the variable `mark`. */
+export function endMarked(mark: string): Promise<void> {
+  return endAll(() => targetsOf(undefined, mark));
+}
+
 /** An entry that was cut short never opened its gate, so it has nothing to end. */
 function readEntry(path: string): z.infer<typeof LedgerEntry> | undefined {
   try {

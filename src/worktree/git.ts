@@ -23,9 +23,12 @@ const INHERITED =
 const HALF_REGISTERED = /failed to read .*commondir/;
 const TRIES = 5;
 
+/** Every git that this process starts carries it, so that the next leader can end those that outlive a crash. */
+export const GIT_MARK = `CREWBOARD_GIT_${process.pid}_${Math.round(performance.timeOrigin)}`;
+
 export function gitEnvironment(): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));
-  return { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_TERMINAL_PROMPT: "0" };
+  return { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", [GIT_MARK]: "1" };
 }
 
 export function gitMissing(): CrewboardError {
