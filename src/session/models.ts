@@ -3,8 +3,8 @@ import type { BudgetLimits } from "../model/budget.js";
 import { expandAlias, type Model, type ModelChoice, resolveModel } from "../model/resolve.js";
 import type { Config } from "./options.js";
 
-/** Stands in for the cost cap when a price is unknown: about what the default cap buys with the cache at work. */
-const UNPRICED_MAX_TOKENS = 50_000_000;
+/** When a price is unknown a token cap stands in for the cost cap, at about what a dollar buys with the cache at work. */
+const UNPRICED_TOKENS_PER_USD = 500_000;
 
 /** A session's models, each resolved once. */
 export class Models {
@@ -36,7 +36,7 @@ export class Models {
       maxCost,
       maxSteps,
       maxTimeMs,
-      maxTokens: maxTokens ?? (this.#allPriced ? undefined : UNPRICED_MAX_TOKENS),
+      maxTokens: maxTokens ?? (this.#allPriced ? undefined : Math.ceil(maxCost * UNPRICED_TOKENS_PER_USD)),
     };
   }
 

@@ -32,6 +32,7 @@ export class GitWorkshop implements Workshop, GitSite {
   readonly git: GitSite = this;
   readonly #pool: WorktreePool;
   readonly #desks = new Map<string, Promise<Desk>>();
+  #settingUp = new AbortController();
   #room: Promise<{ worktree: Worktree; commit: string }> | undefined;
 
   constructor(
@@ -86,6 +87,11 @@ export class GitWorkshop implements Workshop, GitSite {
     return new LandingQueue(this.branch, this.#pool, { check: check ? runCheck : undefined, publish, width });
   }
 
+  stopSetUp(): () => void {
+    this.#settingUp.abort();
+    return () => (this.#settingUp = new AbortController());
+  }
+
   async baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult> {
     if (this.options.check || !this.options.setup) return queue.baseline(signal);
     try {
@@ -110,7 +116,7 @@ export class GitWorkshop implements Workshop, GitSite {
     };
   }
 
-  async #setUp(command: string, path: string, signal?: AbortSignal): Promise<void> {
+  async #setUp(command: string, path: string, signal = this.#settingUp.signal): Promise<void> {
     const { ok, output } = await this.#run(command, path, { kind: "setup", taskIds: [] }, signal);
     if (!ok) throw new CrewboardError("setup_failed", `Set-up failed.\n${output}`);
   }

@@ -80,17 +80,21 @@ export class Shift implements Pulse {
   }
 
   #switchOn(): void {
-    clearTimeout(this.#timeLimit);
-    if (Number.isFinite(this.budget.timeLeftMs)) {
-      const timeUp = (): void => void this.halt({ outcome: "stopped", reason: this.budget.fault("maxTimeMs").message });
-      this.#timeLimit = setTimeout(timeUp, Math.max(0, Math.min(this.budget.timeLeftMs, LONGEST_TIMER_MS)));
-    }
+    this.#watchClock();
     this.#on = true;
+  }
+
+  #watchClock(): void {
+    clearTimeout(this.#timeLimit);
+    if (!Number.isFinite(this.budget.timeLeftMs)) return;
+    const timeUp = (): void => void this.halt({ outcome: "stopped", reason: this.budget.fault("maxTimeMs").message });
+    this.#timeLimit = setTimeout(timeUp, Math.max(0, Math.min(this.budget.timeLeftMs, LONGEST_TIMER_MS)));
   }
 
   /** Gives the run a budget of its own and waits for its ending, which comes only after `start` has settled. */
   run(start: () => Promise<void>): Promise<Ending> {
     this.#budget = new Budget("run", this.limits());
+    this.#watchClock();
     return new Promise((resolve, reject) => {
       this.#onEnd = resolve;
       this.#starting = start()
@@ -164,8 +168,10 @@ export class Shift implements Pulse {
     this.#halted.abort(this.#verdict);
     this.#halted = new AbortController();
     const busy = supervisor.agents.filter(({ kind, turn }) => turn && (kind === "subagent" || kind === "worker"));
+    const allowSetUp = team.workshop.git?.stopSetUp();
     await Promise.all([supervisor.suspend(), crew.stop(), ...busy.map((agent) => supervisor.stop(agent))]);
     while (this.#work.size > 0) await Promise.all(this.#work);
+    allowSetUp?.();
 
     const [verdict = { outcome: "interrupted" }, onEnd] = [this.#verdict, this.#onEnd];
     this.#verdict = this.#onEnd = this.#ending = undefined;

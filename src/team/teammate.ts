@@ -110,7 +110,7 @@ export class Teammate implements Duty {
   carryOn(): void {
     const { assignment, agent } = this;
     if (!assignment || agent.orders.length > 0 || this.#awaitsSomething) return;
-    void this.team.supervisor.order(agent, () => this.#open(assignment));
+    void this.team.supervisor.order(agent, (signal) => this.#open(assignment, signal));
   }
 
   /** The assignment for the task that the model names, which must be the one that it holds. */
@@ -187,14 +187,17 @@ export class Teammate implements Duty {
     this.team.mailboxes.post(notice(agent.name, "reminder", REMINDER, { wake: true }));
   }
 
-  async #open(assignment: Assignment): Promise<Input[]> {
+  async #open(assignment: Assignment, signal: AbortSignal): Promise<Input[]> {
     const id = assignment.inputId;
     if (assignment.begun) {
       assignment.renewBudget();
       return [{ id, text: this.#announcement(assignment) }, { text: element("notice", { type: "resumed" }, RESUMED) }];
     }
     await this.#stopChildren();
-    assignment.begun = await (await this.#desk()).begin(assignment.task.work);
+    const begun = await (await this.#desk()).begin(assignment.task.work);
+    // Set-up may have been cut short, and is then run again.
+    if (signal.aborted) return [];
+    assignment.begun = begun;
     const recap = element("earlier_tasks", {}, this.#recent.join("\n"));
     return [{ id, text: this.#announcement(assignment), recap }];
   }

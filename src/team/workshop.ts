@@ -20,6 +20,8 @@ export interface GitSite {
   /** A folder that shows one commit, for those who only read. `clear` removes it. */
   roomAt(name: string, commit: string): Promise<string>;
   openQueue(publish: QueueOptions["publish"]): LandingQueue;
+  /** Ends the set-up commands that are running, and any that start until the function returned is called. */
+  stopSetUp(): () => void;
   /** Tries set-up and the check on the branch as it is. */
   baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult>;
 }
