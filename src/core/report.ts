@@ -40,6 +40,8 @@ export const Report = z.object({
   tasks: z.array(TaskOutcome),
   /** What waits for a person. */
   requests: z.array(Request),
+  /** Git refs that hold changes which were found in a worktree and belonged to no task. */
+  rescued: z.array(z.string()).optional(),
   /** The lead's last words. */
   summary: z.string().optional(),
   /** Of the last run. */

@@ -84,10 +84,12 @@ async function landAsLeader(place: Place, options: SessionOptions, board: Board,
     const config = { ...given, check, setup, sandbox };
     const { workshop } = await openSite(place, config, scratch, journal.record, teardown);
     if (!workshop.git) return;
-    await workshop.git.branch.open();
-    await squareWithGit(board, workshop.git.branch);
-    const roster = new Roster(place.path("team.json"));
-    const lander = new Lander({ board, roster, policy: config, emit: journal.record }, workshop.git);
+    const { branch } = workshop.git;
+    const team = { board, roster: new Roster(place.path("team.json")), policy: config, emit: journal.record };
+    await branch.clearLocks();
+    await branch.open();
+    await squareWithGit(team, branch);
+    const lander = new Lander(team, workshop.git);
     teardown.add(() => lander.close());
     await lander.land(await board.get(id));
   } finally {

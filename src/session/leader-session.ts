@@ -123,8 +123,11 @@ export class LeaderSession implements Session {
       const ended = shift.run(() => startRun(engine, checked, { dryRun }));
       if (signal?.aborted || this.#closing) interrupt();
       const ending = await ended;
+      // A run that git's own failure has ended still gets its report.
+      const rescued = await team.workshop.git?.branch.savedRefs("rescued").catch(() => undefined);
       const report = {
         ...buildReport(this.team.name, this.view, ending),
+        rescued,
         durationMs: Date.now() - this.view.startedAt,
       };
       team.emit({ type: "run_finished", ending, report });

@@ -68,7 +68,9 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   const mail = new MailLog(place.path("mail.jsonl"));
   teardown.add(() => mail.close());
   const site = await openSite(place, config, scratch, emit, teardown);
-  if (site.workshop.git) await squareWithGit(board, site.workshop.git.branch);
+  const branch = site.workshop.git?.branch;
+  await branch?.clearLocks();
+  if (branch) await squareWithGit({ board, policy: config, emit }, branch);
   const mcp = await startServers({ root: place.root, env: config.env, runner: site.runner, given: config.mcpServers });
   teardown.add(mcp.close);
 

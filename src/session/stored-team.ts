@@ -49,7 +49,7 @@ export class StoredTeam implements Team {
   }
 
   async report(): Promise<Report> {
-    return buildReport(this.name, await this.view());
+    return { ...buildReport(this.name, await this.view()), rescued: await this.#branch?.savedRefs("rescued") };
   }
 
   async *events({ after = 0, follow }: { after?: number; follow?: AbortSignal } = {}): AsyncIterable<Event> {

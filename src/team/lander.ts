@@ -5,8 +5,8 @@ import { headline, listOf } from "../core/text.js";
 import type { Landing, LandingQueue } from "../worktree/landing-queue.js";
 import { BOARD_TRAILER, TASK_TRAILER } from "../worktree/trailers.js";
 import type { Policy, TeamContext } from "./context.js";
-import { flagsOf } from "./flags.js";
-import { type GitSite, taskKey } from "./workshop.js";
+import { afterLanding, squareWithGit } from "./recovery.js";
+import type { GitSite } from "./workshop.js";
 
 /** An objection sends the work back. `interrupted` leaves it in the queue for the next run. */
 export type Review = (task: Task, signal: AbortSignal) => Promise<Setback | "passed" | "interrupted">;
@@ -42,6 +42,8 @@ export class Lander {
     const { signal } = this.#closing;
     const isNew = (await branch.tip()) === undefined;
     const { head, headName, behind } = await branch.open();
+    // This session's last run may have ended on a board that could not be written.
+    if (this.team.board.current.count("landing") > 0) await squareWithGit(this.team, branch);
     const caughtUp = behind && (await this.#catchUp(head, headName));
     onOpen();
     if (!this.team.policy.baseline || (caughtUp && this.team.policy.check)) return;
@@ -95,7 +97,7 @@ export class Lander {
     if (verdict.kind === "conflict") {
       return { kind: "conflict", detail: `It conflicts with work that landed first, in ${listOf(verdict.files)}.` };
     }
-    if (verdict.kind === "landed") await Promise.all([this.#flag(id), this.site.branch.dropRef(taskKey(id))]);
+    if (verdict.kind === "landed") await afterLanding(this.team, this.site.branch, id);
     return undefined;
   }
 
@@ -106,13 +108,6 @@ export class Lander {
       return claim ? [{ claim, commit }] : [];
     });
     return claimed.length === landings.length && this.team.board.land(claimed, move);
-  }
-
-  async #flag(taskId: string): Promise<void> {
-    const commit = this.team.board.current.get(taskId)?.commit;
-    const changes = commit ? await this.site.branch.changedFiles(commit, { landed: true }) : [];
-    const flags = flagsOf(changes, this.team.policy.check);
-    if (flags.length > 0) this.team.emit({ type: "task_flagged", taskId, flags });
   }
 
   async #catchUp(head: string, headName: string): Promise<boolean> {

@@ -1,16 +1,29 @@
-import type { Board } from "../board/board.js";
 import { LEAD } from "../core/ids.js";
 import type { StoredMail } from "../core/mail.js";
 import type { TeamBranch } from "../worktree/team-branch.js";
-import type { TeamContext } from "./context.js";
+import type { Policy, TeamContext } from "./context.js";
+import { flagsOf } from "./flags.js";
+import { taskKey } from "./workshop.js";
 
-/** A crash can come between moving the branch and writing the board. Git is right. */
-export async function squareWithGit(board: Board, branch: TeamBranch): Promise<void> {
-  await branch.clearLocks();
-  if (board.current.size === board.current.count("completed")) return;
-  const landed = [...(await branch.landed(board.id))];
-  const missed = landed.filter(([id]) => (board.current.get(id)?.status ?? "completed") !== "completed");
+type Needs = Pick<TeamContext, "board" | "emit"> & { policy: Pick<Policy, "check"> };
+
+/** A crash or a full disk can come between moving the branch and any of the steps that follow. Git is right. */
+export async function squareWithGit(team: Needs, branch: TeamBranch): Promise<void> {
+  const { board } = team;
+  if (board.current.size === 0) return;
+  const [landed, saved] = await Promise.all([branch.landed(board.id), branch.savedRefs("task")]);
+  const missed = [...landed].filter(([id]) => (board.current.get(id)?.status ?? "completed") !== "completed");
   await Promise.all(missed.map(([id, commit]) => board.recordLanded(id, commit)));
+  const refs = new Set(saved);
+  for (const id of landed.keys()) if (refs.has(branch.refOf(taskKey(id)))) await afterLanding(team, branch, id);
+}
+
+/** The task's ref goes last, so one that is still there shows that this was cut off. */
+export async function afterLanding({ board, policy, emit }: Needs, branch: TeamBranch, taskId: string): Promise<void> {
+  const commit = board.current.get(taskId)?.commit;
+  const flags = flagsOf(commit ? await branch.changedFiles(commit, { landed: true }) : [], policy.check);
+  if (flags.length > 0) emit({ type: "task_flagged", taskId, flags });
+  await branch.dropRef(taskKey(taskId));
 }
 
 /** Puts back the mail that nobody has dealt with. A result whose asker has gone is the lead's. */

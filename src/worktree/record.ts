@@ -1,7 +1,6 @@
 import { readFile } from "node:fs/promises";
-import writeFileAtomic from "write-file-atomic";
 import * as z from "zod";
-import { writeFailed } from "../system/write-failed.js";
+import { writeAtomically } from "../system/atomic-file.js";
 import { ifMissing } from "./locks.js";
 
 /** What is remembered of a worktree across runs. It is kept outside the worktree, where agents cannot write. */
@@ -16,6 +15,8 @@ const WorktreeRecord = z.object({
   /** The HEAD and the tree that were last put there or saved. Anything else is unsaved work. */
   head: z.string(),
   tree: z.string(),
+  /** A checkout or set-up was under way. What it left half done is nobody's work. */
+  unsettled: z.boolean().optional(),
   /** The set-up that has run on the present lockfiles. */
   setUp: z.string().optional(),
   /** Copies of the user's `.worktreeinclude` files. */
@@ -37,9 +38,7 @@ export async function readRecord(worktree: string): Promise<WorktreeRecord | und
 
 export async function writeRecord(worktree: string, record: WorktreeRecord): Promise<void> {
   // As durable as the files that it describes, which nobody syncs either.
-  await writeFileAtomic(recordPath(worktree), JSON.stringify(record), { fsync: false }).catch((error: unknown) => {
-    throw writeFailed(recordPath(worktree), error);
-  });
+  await writeAtomically(recordPath(worktree), JSON.stringify(record), { fsync: false });
 }
 
 export function recordPath(worktree: string): string {

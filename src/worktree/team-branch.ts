@@ -157,6 +157,11 @@ export class TeamBranch {
     await this.git.run(["update-ref", "-d", this.refOf(key)]);
   }
 
+  /** The refs of all keys of one kind. */
+  async savedRefs(kind: "task" | "rescued"): Promise<string[]> {
+    return (await this.git.run(["for-each-ref", "--format=%(refname)", this.refOf(kind)])).split("\n").filter(Boolean);
+  }
+
   savedWork(key: string): Promise<string | undefined> {
     return this.#find(this.refOf(key));
   }

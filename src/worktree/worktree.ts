@@ -113,7 +113,7 @@ export class Worktree {
   /** Why removing this worktree would lose something, if it would. Changes nothing. */
   reasonToKeep(): Promise<string | undefined> {
     return this.#inTurn(async () => {
-      if (this.#record.scratch) return undefined;
+      if (this.#record.scratch || this.#record.unsettled) return undefined;
       const status = await readStatus(this.#git);
       const differs = async (): Promise<boolean> =>
         !(await this.#git.ask(["diff-index", "--cached", "--quiet", this.#record.tree, "--"])).yes;
@@ -140,12 +140,12 @@ export class Worktree {
 
   /** Saves what is unsaved, and gives the index's tree. All work is then in the index, where a checkout finds it. */
   async #rescue(status: Status): Promise<string> {
-    const { base, baseTree, head, tree: savedTree, scratch } = this.#record;
+    const { base, baseTree, head, tree: savedTree, scratch, unsettled } = this.#record;
     const moved = status.head !== head && status.head !== "(initial)";
     const dirty = status.staged || status.unstaged.some(workFilter(this.path, this.#record));
     if (!moved && !dirty) return head === base ? baseTree : savedTree;
     const tree = await this.#writeTree(status);
-    if (!scratch && (moved || tree !== savedTree)) {
+    if (!scratch && !unsettled && (moved || tree !== savedTree)) {
       const ref = this.branch.refOf(`rescued/${basename(this.path)}-${Date.now()}`);
       await this.#store(tree, ref, ...(moved ? [status.head] : []));
     }
@@ -154,6 +154,7 @@ export class Worktree {
 
   async #switchTo(target: Snapshot, status: Status, tree = target.tree): Promise<void> {
     const present = await this.#rescue(status);
+    if (!this.#record.scratch) await this.#remember({ unsettled: true });
     const [changes, unsaved] = await Promise.all([
       changesBetween(this.#git, this.#record.tree, tree),
       changesBetween(this.#git, this.#record.tree, present),
@@ -173,6 +174,7 @@ export class Worktree {
       baseTree: target.tree,
       head: target.commit,
       tree,
+      unsettled: this.#record.unsettled && this.provisions.setup !== undefined,
       included: [...new Set([...this.#record.included, ...included])],
       ...(touched(DEPENDENCY_FILE) && { setUp: undefined }),
       // Build output that the last tree ignored and this one does not is no work of the next task.
@@ -191,6 +193,14 @@ export class Worktree {
   }
 
   async #setUp(signal?: AbortSignal): Promise<void> {
+    try {
+      await this.#provide(signal);
+    } finally {
+      if (this.#record.unsettled) await this.#remember({ unsettled: false });
+    }
+  }
+
+  async #provide(signal?: AbortSignal): Promise<void> {
     await fillSubmodules(this.#git, this.branch.repository.root);
     const { setup } = this.provisions;
     if (!setup || this.#record.setUp === setup.key) return;
@@ -201,7 +211,7 @@ export class Worktree {
     } catch (cause) {
       throw new CrewboardError("setup_failed", messageOf(cause), { cause });
     } finally {
-      await this.#remember({ setUp, leftovers: await this.#findLeftovers() });
+      await this.#remember({ setUp, unsettled: false, leftovers: await this.#findLeftovers() });
     }
   }
 

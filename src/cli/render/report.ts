@@ -59,6 +59,10 @@ export function reportLines(report: Report, next: NextStep[] = nextSteps(report)
     ...obstacles(report).map(obstacleLines),
     section("Worth a look", table(flags, "  ")),
     section(
+      "Changes that belong to no task",
+      (report.rescued ?? []).map((ref) => ["  ", styled("cyan", `git diff ${ref}^ ${ref}`)]),
+    ),
+    section(
       "Waiting for you",
       report.requests.flatMap((request) => requestLines(request, team)),
     ),
