@@ -114,6 +114,10 @@ export async function assemble(footing: Footing): Promise<Engine> {
     }),
     runner: footing.turns,
     emit,
+    onToolFailed(output) {
+      const full = footing.fullDisk(output);
+      if (full) shift.fail(full);
+    },
     runBudget: () => shift.budget,
     transcriptOf: (name) => place.transcriptOf(name),
     scratchOf: footing.scratchOf,

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Emit } from "../core/events.js";
 import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
 import { CommandRunner } from "../system/commands.js";
+import { fullDiskBehind } from "../system/disk.js";
 import { stateHome } from "../system/state-home.js";
 import { GitWorkshop } from "../team/git-workshop.js";
 import { sharedFolder, type Workshop } from "../team/workshop.js";
@@ -15,6 +16,8 @@ export interface Site {
   runner: CommandRunner;
   workshop: Workshop;
   scratchOf(name: string): string;
+  /** The error to stop for, when a full disk explains the failure that gave this output. */
+  fullDisk(output: string): Error | undefined;
 }
 
 export async function openSite(
@@ -47,9 +50,11 @@ export async function openSite(
   teardown.add(() => runner.close().finally(() => process.off("exit", killAll)));
 
   const scratchOf = (name: string): string => join(scratch, name);
+  const disks = [place.folder, repository ? stateHome(env) : place.root, scratch];
+  const fullDisk = (output: string): Error | undefined => fullDiskBehind(output, disks);
   const { check, setup, checkTimeout, checksAtOnce } = config;
-  const options = { env, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf };
+  const options = { env, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf, fullDisk };
   const branch = repository && new TeamBranch(repository, place.team);
   const workshop = branch ? new GitWorkshop(branch, options) : sharedFolder(place.root);
-  return { runner, workshop, scratchOf };
+  return { runner, workshop, scratchOf, fullDisk };
 }

@@ -23,6 +23,7 @@ export interface GitWorkshopOptions {
   runner: CommandRunner;
   emit: Emit;
   scratchOf(name: string): string;
+  fullDisk(output: string): Error | undefined;
 }
 
 type Job = Pick<EventOf<"command_started">, "kind" | "taskIds">;
@@ -122,7 +123,7 @@ export class GitWorkshop implements Workshop, GitSite {
   }
 
   async #run(command: string, cwd: string, job: Job, signal?: AbortSignal): Promise<CheckResult> {
-    const { runner, emit, checkTimeout, scratchOf } = this.options;
+    const { runner, emit, checkTimeout, scratchOf, fullDisk } = this.options;
     const id = newId(job.kind);
     const started = performance.now();
     emit({ type: "command_started", id, ...job });
@@ -137,6 +138,8 @@ export class GitWorkshop implements Workshop, GitSite {
     const output = `$ ${command}\n${result.output.trimEnd()}\n${ending}`;
     if (result.denial) emit({ type: "notice", level: "warning", text: result.denial });
     emit({ type: "command_finished", id, ...job, ok, output, durationMs: performance.now() - started });
+    const full = ok ? undefined : fullDisk(output);
+    if (full) throw full;
     return { ok, output };
   }
 }

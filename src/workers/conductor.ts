@@ -19,6 +19,7 @@ export interface Stage {
   client: ModelClient;
   runner: TurnRunner;
   emit: Emit;
+  onToolFailed(output: string): void;
   runBudget(): Budget;
   transcriptOf(name: string): string;
   scratchOf(name: string): string;
@@ -90,6 +91,7 @@ export class Conductor implements TurnHost {
   async reportTool(callId: string, { text, failed = false }: ToolResult): Promise<void> {
     const tool = this.#calls.get(callId) ?? "";
     this.#calls.delete(callId);
+    if (failed) this.stage.onToolFailed(text);
     this.stage.emit({
       type: "tool_finished",
       agent: this.agent.name,

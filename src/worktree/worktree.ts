@@ -209,7 +209,7 @@ export class Worktree {
       await setup.run(this.path, signal);
       setUp = setup.key;
     } catch (cause) {
-      throw new CrewboardError("setup_failed", messageOf(cause), { cause });
+      throw hasCode(cause, "write_failed") ? cause : new CrewboardError("setup_failed", messageOf(cause), { cause });
     } finally {
       await this.#remember({ setUp, unsettled: false, leftovers: await this.#findLeftovers() });
     }
