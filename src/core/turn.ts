@@ -21,6 +21,8 @@ export interface TurnJob {
   scratch: string;
   /** Tokens left for messages once the system prompt and tool list are counted. */
   window: number;
+  /** Provider keys, which are masked in what the agent reads from files. */
+  secrets?: string[];
   /** Consecutive calls of these tools in one reply run at the same time. */
   parallelTools: string[];
 }

@@ -114,6 +114,7 @@ export async function assemble(footing: Footing): Promise<Engine> {
     }),
     runner: footing.turns,
     emit,
+    secrets: footing.secrets,
     onToolFailed(output) {
       const full = footing.fullDisk(output);
       if (full) shift.fail(full);

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Emit } from "../core/events.js";
+import { secretsIn } from "../core/secrets.js";
 import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
 import { CommandRunner } from "../system/commands.js";
 import { fullDiskBehind } from "../system/disk.js";
@@ -15,6 +16,7 @@ import type { Teardown } from "./teardown.js";
 export interface Site {
   runner: CommandRunner;
   workshop: Workshop;
+  secrets: string[];
   scratchOf(name: string): string;
   /** The error to stop for, when a full disk explains the failure that gave this output. */
   fullDisk(output: string): Error | undefined;
@@ -50,11 +52,12 @@ export async function openSite(
   teardown.add(() => runner.close().finally(() => process.off("exit", killAll)));
 
   const scratchOf = (name: string): string => join(scratch, name);
+  const secrets = secretsIn(env, PROVIDER_KEY_VARIABLES);
   const disks = [place.folder, repository ? stateHome(env) : place.root, scratch];
   const fullDisk = (output: string): Error | undefined => fullDiskBehind(output, disks);
   const { check, setup, checkTimeout, checksAtOnce } = config;
-  const options = { env, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf, fullDisk };
+  const options = { env, secrets, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf, fullDisk };
   const branch = repository && new TeamBranch(repository, place.team);
   const workshop = branch ? new GitWorkshop(branch, options) : sharedFolder(place.root);
-  return { runner, workshop, scratchOf, fullDisk };
+  return { runner, workshop, secrets, scratchOf, fullDisk };
 }

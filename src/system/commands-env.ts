@@ -1,6 +1,4 @@
-/** Shorter values are placeholders such as "none", and masking those would garble ordinary text. */
-const SHORTEST_SECRET = 8;
-const MASK = "[secret]";
+import { masked, secretsIn } from "../core/secrets.js";
 
 /** Set when Crewboard is started from a git hook or alias; they would aim a child's git at the user's checkout. */
 const GIT_LOCATION =
@@ -23,10 +21,7 @@ export class Secrets {
 
   constructor(env: NodeJS.ProcessEnv, names: string[]) {
     this.#names = names;
-    this.#values = names
-      .map((name) => env[name]?.trim() ?? "")
-      .filter((value) => value.length >= SHORTEST_SECRET)
-      .sort((a, b) => b.length - a.length);
+    this.#values = secretsIn(env, names);
   }
 
   /** A copy of a secret under another name is one too. */
@@ -35,7 +30,7 @@ export class Secrets {
   }
 
   mask(text: string): string {
-    return this.#values.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+    return masked(text, this.#values);
   }
 
   /** Masks a stream, holding back the end of a chunk for as long as it could be the start of a secret. */

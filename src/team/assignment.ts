@@ -1,5 +1,6 @@
 import type { Claim } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
+import { MASK } from "../core/secrets.js";
 import type { Setback, Task } from "../core/task.js";
 import { listOf } from "../core/text.js";
 import { Budget } from "../model/budget.js";
@@ -64,6 +65,10 @@ export class Assignment {
     const saved = await desk.save(taskKey(id));
     if (saved?.markers.length) {
       throw refused(`Conflict markers remain in ${listOf(saved.markers)}. Resolve them, then submit again.`);
+    }
+    if (saved?.scrubbed.length) {
+      const cause = `A provider's key was in ${listOf(saved.scrubbed)}, and has been replaced there by ${MASK}.`;
+      throw refused(`${cause} Remove the file, or have the code read the key from the environment, then submit again.`);
     }
     if (saved?.empty && !this.#questioned) {
       this.#questioned = true;

@@ -16,6 +16,7 @@ const READING_ROOM = "lead.view";
 
 export interface GitWorkshopOptions {
   env: NodeJS.ProcessEnv;
+  secrets: string[];
   setup?: string;
   check?: string;
   checkTimeout: number;
@@ -40,9 +41,9 @@ export class GitWorkshop implements Workshop, GitSite {
     readonly branch: TeamBranch,
     private readonly options: GitWorkshopOptions,
   ) {
-    const { env, setup } = options;
+    const { env, secrets, setup } = options;
     const runSetup = setup ? (path: string, signal?: AbortSignal) => this.#setUp(setup, path, signal) : undefined;
-    this.#pool = new WorktreePool(branch, { env, setup: runSetup, setupKey: setup });
+    this.#pool = new WorktreePool(branch, { env, secrets, setup: runSetup, setupKey: setup });
   }
 
   desk(name: string, at?: string): Promise<Desk> {

@@ -3,6 +3,7 @@ import type { Workspace } from "../agent/turn.js";
 import { CrewboardError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { parse } from "../core/parse.js";
+import { masked } from "../core/secrets.js";
 import { resultOf, type Tool, type ToolDefinition } from "../core/tool.js";
 import type { TurnJob } from "../core/turn.js";
 import { editTool } from "./edit.js";
@@ -21,16 +22,17 @@ export function openWorkspace(job: TurnJob, { seen, shown }: Transcript, signal:
   // Half a byte for each token is about a seventh of the window.
   const maxBytes = Math.min(LIMITS.instructionBytes, Math.max(0, Math.floor(job.window / 2)));
   const instructions = new Instructions(job.root, shown, maxBytes);
+  const mask = (text: string): string => masked(text, job.secrets ?? []);
   return {
-    instructions: () => instructions.of("."),
+    instructions: () => mask(instructions.of(".") ?? "") || undefined,
     run: (call) =>
       resultOf(async () => {
         const tool = TOOLS.find(({ name }) => name === call.name);
         if (!tool) throw new CrewboardError("tool_unknown", `${call.name} is not a file tool.`);
         const input = parse(tool.input, call.input, call.name);
         const result = await resultOf(() => tool.run(input, context));
-        if (result.failed) return result;
-        return [result.text, ...instructions.above(locate(context, input.file_path, "read").name)].join("\n\n");
+        if (result.failed) return { ...result, text: mask(result.text) };
+        return mask([result.text, ...instructions.above(locate(context, input.file_path, "read").name)].join("\n\n"));
       }),
   };
 }

@@ -1,5 +1,6 @@
 import { type Message, type ModelResult, type ToolCall, textOf } from "../core/conversation.js";
 import type { Emit } from "../core/events.js";
+import { masked } from "../core/secrets.js";
 import { headline } from "../core/text.js";
 import { failure, resultOf, type ToolResult } from "../core/tool.js";
 import type { Clearance, TurnHost, TurnJob, TurnOutcome, TurnRunner } from "../core/turn.js";
@@ -19,6 +20,8 @@ export interface Stage {
   client: ModelClient;
   runner: TurnRunner;
   emit: Emit;
+  /** Provider keys. No model is shown one, so none can repeat it. */
+  secrets: string[];
   onToolFailed(output: string): void;
   runBudget(): Budget;
   transcriptOf(name: string): string;
@@ -55,7 +58,7 @@ export class Conductor implements TurnHost {
     const introduction = agent.introduced || turn.order ? [] : [{ text: agent.duty.briefing() }];
     agent.introduced = true;
     agent.restart = undefined;
-    return [...introduction, ...this.stage.supervisor.takeInput(agent, turn)];
+    return [...introduction, ...this.stage.supervisor.takeInput(agent, turn)].map((input) => this.#masked(input));
   }
 
   async callModel(messages: Message[], purpose: "step" | "summary"): Promise<ModelResult> {
@@ -103,7 +106,11 @@ export class Conductor implements TurnHost {
   }
 
   async briefing(): Promise<string> {
-    return this.agent.duty.briefing();
+    return masked(this.agent.duty.briefing(), this.stage.secrets);
+  }
+
+  #masked<Said extends { text: string }>(said: Said): Said {
+    return { ...said, text: masked(said.text, this.stage.secrets) };
   }
 
   async #answer(call: ToolCall): Promise<ToolResult | Clearance> {
@@ -117,7 +124,7 @@ export class Conductor implements TurnHost {
     const onDenial = (text: string): void => this.stage.emit({ type: "notice", level: "warning", text });
     const context = { agent: caller.name, caller, root, scratch, signal: turn.signal, lifetime, onDenial };
     const running = resultOf(() => tool.run(input, context));
-    return heeding(turn.signal, running, ABANDONED);
+    return this.#masked(await heeding(turn.signal, running, ABANDONED));
   }
 
   async #job(): Promise<TurnJob> {
@@ -130,6 +137,7 @@ export class Conductor implements TurnHost {
       root: await duty.workplace(),
       scratch: this.stage.scratchOf(name),
       window: model.contextWindow - overheadTokens(system, tools),
+      secrets: this.stage.secrets,
       parallelTools: ["Agent"],
     };
   }

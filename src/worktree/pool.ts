@@ -16,6 +16,8 @@ import { type Provisions, Worktree } from "./worktree.js";
 
 export interface PoolOptions {
   env: NodeJS.ProcessEnv;
+  /** Kept out of every commit. */
+  secrets?: string[];
   /** Makes a worktree ready to build. Throws when it fails. */
   setup?: (path: string, signal?: AbortSignal) => Promise<void>;
   /** Stands for what `setup` does, such as its command. Worktrees that were set up under another are set up again. */
@@ -137,9 +139,10 @@ export class WorktreePool {
   async #provisions(use: Use): Promise<Provisions> {
     if (use === "reading") return { included: [] };
     this.#included ??= listIncluded(this.branch.git);
-    const { setup, setupKey = "" } = this.options;
+    const { setup, setupKey = "", secrets } = this.options;
     return {
       included: await this.#included,
+      secrets,
       setup: setup && { key: digest(setupKey), run: (path, signal) => this.#setupSlots(setup, path, signal) },
     };
   }

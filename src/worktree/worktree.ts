@@ -5,6 +5,7 @@ import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import { Git } from "./git.js";
 import { copyIncluded } from "./includes.js";
 import { type WorktreeRecord, writeRecord } from "./record.js";
+import { scrub } from "./scrub.js";
 import { readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
 import { fillSubmodules, hasSubmoduleChanges } from "./submodules.js";
 import type { Snapshot, TeamBranch } from "./team-branch.js";
@@ -32,6 +33,8 @@ export interface SavedWork {
   empty: boolean;
   /** Files that hold conflict markers which this work brought in. */
   markers: string[];
+  /** Files in which a secret has just been masked. */
+  scrubbed: string[];
 }
 
 export interface Begun {
@@ -43,6 +46,7 @@ export interface Begun {
 /** What a worktree gets besides the files in git. */
 export interface Provisions {
   included: string[];
+  secrets?: string[];
   setup?: { key: string; run(path: string, signal?: AbortSignal): Promise<void> };
 }
 
@@ -100,13 +104,13 @@ export class Worktree {
     return this.#inTurn(async () => {
       const { baseTree } = this.#record;
       const status = await readStatus(this.#git);
-      const tree = await this.#writeTree(status);
+      const { tree, scrubbed } = await this.#writeTree(status);
       const ref = this.branch.refOf(key);
       const [commit, markers] = await Promise.all([this.#store(tree, ref), this.branch.newMarkers(baseTree, tree)]);
       const isWork = workFilter(this.path, this.#record);
       const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
       await this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
-      return { commit, ref, empty: tree === baseTree, markers };
+      return { commit, ref, empty: tree === baseTree, markers, scrubbed };
     });
   }
 
@@ -125,9 +129,10 @@ export class Worktree {
     });
   }
 
-  async #writeTree(status: Status): Promise<string> {
-    await stageWork(this.#git, status, this.#record);
-    return this.#git.line(["write-tree"]);
+  async #writeTree(status: Status): Promise<{ tree: string; scrubbed: string[] }> {
+    const scrubbed = await scrub(this.#git, status, this.#record, this.provisions.secrets ?? []);
+    await stageWork(this.#git, { ...status, unstaged: [...status.unstaged, ...scrubbed] }, this.#record);
+    return { tree: await this.#git.line(["write-tree"]), scrubbed };
   }
 
   async #store(tree: string, ref: string, ...moreParents: string[]): Promise<string> {
@@ -144,7 +149,7 @@ export class Worktree {
     const moved = status.head !== head && status.head !== "(initial)";
     const dirty = status.staged || status.unstaged.some(workFilter(this.path, this.#record));
     if (!moved && !dirty) return head === base ? baseTree : savedTree;
-    const tree = await this.#writeTree(status);
+    const { tree } = await this.#writeTree(status);
     if (!scratch && !unsettled && (moved || tree !== savedTree)) {
       const ref = this.branch.refOf(`rescued/${basename(this.path)}-${Date.now()}`);
       await this.#store(tree, ref, ...(moved ? [status.head] : []));

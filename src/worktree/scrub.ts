@@ -1,0 +1,32 @@
+import { lstat, readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { LIMITS } from "../core/limits.js";
+import { masked } from "../core/secrets.js";
+import type { Git } from "./git.js";
+import { ifMissing } from "./locks.js";
+import type { WorktreeRecord } from "./record.js";
+import { type Status, workFilter } from "./staging.js";
+
+/** Masks the secrets that the work has put into files, before git stores them. Gives the files that it changed. */
+export async function scrub(git: Git, status: Status, record: WorktreeRecord, secrets: string[]): Promise<string[]> {
+  if (secrets.length === 0) return [];
+  const hasStaged = status.staged || status.head !== record.base;
+  const staged = hasStaged ? await git.records(["diff-index", "--cached", "--name-only", "-z", record.base, "--"]) : [];
+  const scrubbed: string[] = [];
+  for (const path of new Set([...status.unstaged, ...staged].filter(workFilter(git.folder, record)))) {
+    const file = join(git.folder, path);
+    const stats = await lstat(file).catch(ifMissing);
+    if (!stats?.isFile() || stats.size > LIMITS.editableBytes) continue;
+    const bytes = await readFile(file);
+    const found = secrets.filter((secret) => bytes.includes(secret));
+    if (found.length === 0) continue;
+    // One that the user has committed there is not ours to take out.
+    const before = await git.run(["cat-file", "blob", `${record.base}:${path}`]).catch(() => "");
+    const added = found.filter((secret) => !before.includes(secret));
+    if (added.length === 0) continue;
+    // Latin-1 gives every other byte back as it was.
+    await writeFile(file, masked(bytes.toString("latin1"), added), "latin1");
+    scrubbed.push(path);
+  }
+  return scrubbed;
+}
