@@ -8,6 +8,9 @@ import { parseChanges } from "./trees.js";
 const PLACEHOLDER =
   /(^|\/)\.(gitconfig|gitmodules|bashrc|bash_profile|zshrc|zprofile|profile|ripgreprc|mcp\.json|vscode|idea|claude(\/commands|\/agents)?)$/;
 
+/** What the file tools write before they rename it, and leave behind when they are killed in between. */
+const DRAFT = /(^|\/)\.crewboard-[0-9a-f-]{36}$/;
+
 /** How many fields come before the path in each kind of `git status --porcelain=v2` record. */
 const FIELDS_BEFORE_PATH: Record<string, number> = { "1": 8, u: 10, "?": 1 };
 
@@ -63,7 +66,7 @@ export function stampOf(folder: string, path: string): string {
 }
 
 function isPlaceholder(folder: string, newPath: string): boolean {
-  return PLACEHOLDER.test(newPath) && stampOf(folder, newPath).startsWith("0 ");
+  return DRAFT.test(newPath) || (PLACEHOLDER.test(newPath) && stampOf(folder, newPath).startsWith("0 "));
 }
 
 /** Tells an agent's work from included files and untouched leftovers. */
