@@ -9,6 +9,8 @@ import { playRound } from "./soak/round.js";
  * plans, the provider's faults and how many events each run lives for; the order of events is the machine's.
  */
 
+const MOST_FAILURES = 5;
+
 const whole = z.coerce.number().int().min(0);
 const Options = z.object({ kills: whole.default(500), seed: whole.default(1), round: whole.default(1) });
 const text = { type: "string" } as const;
@@ -19,9 +21,17 @@ const tally = new Map<string, number>();
 const count = (what: string, amount = 1): void => void tally.set(what, (tally.get(what) ?? 0) + amount);
 const killsLeft = (): number => kills - (tally.get("kills") ?? 0);
 
-for (let round = first; round === first || killsLeft() > 0; round++) {
+for (
+  let round = first;
+  round === first || (killsLeft() > 0 && (tally.get("rounds failed") ?? 0) < MOST_FAILURES);
+  round++
+) {
   console.error(`--seed ${seed} --round ${round}: ${killsLeft()} kills to go`);
-  await playRound(new Dice(`${seed}/${round}`), killsLeft(), count);
+  await playRound(new Dice(`${seed}/${round}`), killsLeft(), count).catch((error) => {
+    console.error(error);
+    count("rounds failed");
+    process.exitCode = 1;
+  });
   count("rounds");
 }
 count("seconds", Math.round(performance.now() / 1000));
