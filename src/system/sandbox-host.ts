@@ -33,8 +33,12 @@ async function answer({ id, name, args }: HostRequest): Promise<HostReply> {
 
 /** Also runs when the leader was killed. This process leads a group, which holds the library's helpers. */
 function leave(): void {
-  rmSync(folder, { recursive: true, force: true });
-  process.kill(0, "SIGKILL");
+  try {
+    // A helper that is just starting may add its socket to the folder meanwhile.
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  } finally {
+    process.kill(0, "SIGKILL");
+  }
 }
 
 const folder = process.argv[2] as string;
@@ -43,5 +47,5 @@ let queue = Promise.resolve();
 process.on("message", (request: HostRequest) => {
   queue = queue.then(async () => void process.send?.(await answer(request), () => {}));
 });
-process.on("disconnect", leave);
+process.on("disconnect", leave).prependListener("exit", leave);
 if (!process.connected) leave();
