@@ -11,8 +11,8 @@ import { startProvider } from "./provider.js";
 import { makeDraft, makeScenario, type Scenario } from "./scenario.js";
 import { type Acknowledged, verify } from "./verify.js";
 
-/** A run is killed within this many events, which is about a quarter of a round's. */
-const KILL_WITHIN = 70;
+/** A run is killed within this many events, which is about a sixth of a round's. */
+const KILL_WITHIN = 40;
 const MOST_CALM_RUNS = 30;
 const OUTSIDE_TASKS = 2;
 
