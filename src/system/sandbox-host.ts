@@ -47,5 +47,5 @@ let queue = Promise.resolve();
 process.on("message", (request: HostRequest) => {
   queue = queue.then(async () => void process.send?.(await answer(request), () => {}));
 });
-process.on("disconnect", leave).prependListener("exit", leave);
+process.on("disconnect", leave);
 if (!process.connected) leave();

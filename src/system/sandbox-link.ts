@@ -53,7 +53,8 @@ export class SandboxLink {
   }
 
   close(): Promise<void> {
-    this.#host.kill("SIGKILL");
+    // The whole group at once: this process may not live to see the helper exit.
+    if (this.#alive && this.#host.pid !== undefined) signalProcess(-this.#host.pid, "SIGKILL");
     return this.#gone;
   }
 }
