@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
 import { call } from "../../src/testing.js";
+import { startAimock } from "../support/aimock.js";
 import { makeRepository } from "../support/repository.js";
 import { doTask, inOrder, outcomeOf, read, startTeam, submit, write } from "../support/team.js";
+import { tempFolder } from "../support/temp.js";
 
 const role = (name, fields, prompt = `You are the ${name} role.`) => ({
   [`.claude/agents/${name}.md`]: `---\nname: ${name}\ndescription: For ${name} work: and no other\n${fields}\n---\n${prompt}\n`,
@@ -49,6 +51,24 @@ test("a task that names no known role stops the run before any model call", asyn
   const { session, model } = await startTeam(doTask, { files: role("writer", "") });
   await expect(session.run({ plan: [{ subject: "A", agent: "writter" }] })).rejects.toThrow(/writter.*Valid:.*writer/);
   expect(model.requests).toEqual([]);
+});
+
+test("a role's model does its tasks, and its permissionMode makes it plan first", async () => {
+  const { formats, requests } = await startAimock(
+    inOrder(write("a", "a"), call("ExitPlanMode", { plan: "A." }), doTask),
+  );
+  const files = role("careful", "model: anthropic/claude-haiku-4-5\npermissionMode: plan");
+  const env = { ...process.env, ...formats.anthropic.env, XDG_STATE_HOME: tempFolder() };
+  const lead = ({ latest }) => {
+    const request_id = /request_id="([^"]+)"/.exec(latest)?.[1];
+    return request_id ? call("Respond", { request_id, approve: true }) : "Done.";
+  };
+  const { session, eventsOf, landedFiles } = await startTeam(lead, { files, env });
+  expect(await session.run({ plan: [{ id: "a", subject: "A", agent: "careful" }] })).toMatchObject({ outcome: "done" });
+  expect(requests[1].latest).toContain("[plan_mode]");
+  expect(landedFiles()).toEqual([".claude/agents/careful.md", "a.txt"]);
+  const used = eventsOf("model_called").map(({ agent, model }) => `${agent} ${model}`);
+  expect(new Set(used)).toEqual(new Set(["mate-1 anthropic/claude-haiku-4-5", "lead scripted/model"]));
 });
 
 test("a role's maxTurns ends the attempt", async () => {
