@@ -35,6 +35,21 @@ test("a second terminal watches, messages, pauses and resumes a run", async () =
   }
 });
 
+test("status --watch notices a leader that was killed", async () => {
+  const held = latch();
+  const { crewboard, run } = await cliProject(ONE, () => held.wait().then(() => "Too late"));
+  const running = crewboard.start(...run);
+  await held.reached;
+  const watching = crewboard.start("status", "--watch");
+  await watching.printed(/is running/);
+
+  running.child.kill("SIGKILL");
+
+  await watching.printed(/is not running/);
+  expect((await crewboard.json("status")).live).toBe(false);
+  held.open();
+});
+
 test("interrupt ends a turn, and stop ends the run so that it can go on", async () => {
   const held = latch();
   const { crewboard, run, requests } = await cliProject(ONE, async (request) => {

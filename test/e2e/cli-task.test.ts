@@ -1,7 +1,10 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { latch } from "../../src/testing.js";
 import { cliIn, cliProject, writeAndSubmit } from "../support/cli.js";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
+import { tempFolder } from "../support/temp.js";
 
 const ids = (tasks) => tasks.map(({ id }) => id);
 
@@ -101,6 +104,25 @@ test("a person claims, releases and lands tasks through the check", async () => 
 
   const { id, token } = await crewboard.json("task", "claim", "--as", "bob");
   expect((await crewboard("task", "done", id, "--token", token, "--no-changes")).stdout).toContain("b with no changes");
+});
+
+test("ctrl-c-is-safe: task done can be interrupted in its check, and given again", async () => {
+  const began = join(tempFolder(), "began");
+  const check = `test -e ${began} || { touch ${began}; sleep 60; }`;
+  const repository = makeRepository({ "crewboard.json": JSON.stringify({ check, sandbox: false }) });
+  const crewboard = cliIn(repository);
+  await crewboard("task", "add", "First", "--id", "a");
+  const { token } = await crewboard.json("task", "claim", "--as", "ann");
+  git(repository, "branch", "crewboard/team");
+  commitFiles(repository, { "a.txt": "" });
+  const done = ["task", "done", "a", "--token", token, "--ref", "HEAD"];
+  const landing = crewboard.start(...done);
+  await expect.poll(() => existsSync(began), { timeout: 60_000 }).toBe(true);
+
+  landing.child.kill("SIGINT");
+
+  expect((await landing.exited).code).toBe(130);
+  expect((await crewboard.json(...done)).status).toBe("completed");
 });
 
 test("the task commands work during a run", async () => {

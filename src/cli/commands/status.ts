@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { messageOf } from "../../core/errors.js";
 import { USER } from "../../core/ids.js";
 import type { Team, TeamView } from "../../index.js";
 import { eventPrinter } from "../event-printer.js";
@@ -8,6 +9,8 @@ import { dashboard } from "../render/dashboard.js";
 import { runHeader } from "../render/events.js";
 import { block, type Line, paragraphs, styled } from "../render/line.js";
 import { requestLines } from "../render/requests.js";
+
+const PULSE_MS = 3000;
 
 export function register(program: Command): void {
   const status = program
@@ -28,6 +31,15 @@ export function register(program: Command): void {
 function follow(team: Team, view: TeamView, json: boolean): Promise<void> {
   return interruptible(async (signal) => {
     const printer = eventPrinter(view, json, process.stdout);
+    // A leader that is killed logs no last event.
+    const checkPulse = async (): Promise<void> => {
+      if (!view.live || Date.now() - view.lastEventAt < PULSE_MS) return;
+      const stored = await team.view();
+      if (stored.live || stored.seq !== view.seq) return;
+      view.goQuiet();
+      if (!json) printer.log(headline(team, view));
+    };
+    const pulse = setInterval(() => checkPulse().catch((error) => printer.log([messageOf(error)])), PULSE_MS);
     try {
       if (!json) printer.log([...paragraphs(standing(team, view), asked(team, view)), ""]);
       for await (const event of team.events({ after: view.seq, follow: signal })) {
@@ -36,6 +48,7 @@ function follow(team: Team, view: TeamView, json: boolean): Promise<void> {
         if (event.type === "run_finished" && !json) printer.log(["", ...headline(team, view)]);
       }
     } finally {
+      clearInterval(pulse);
       printer.close();
     }
   });

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { CrewboardError, hasCode } from "../../core/errors.js";
 import type { Task } from "../../index.js";
-import { EXIT } from "../exit.js";
+import { EXIT, interruptible } from "../exit.js";
 import { onBoard } from "../on-board.js";
 import { onTeam } from "../on-team.js";
 import { note } from "../output.js";
@@ -49,7 +49,11 @@ export function registerClaims(task: Command): void {
       throw new CrewboardError("invalid_input", "Give either --ref REF, which holds the work, or --no-changes.");
     }
     await onTeam(done, async (team, { show }) => {
-      const finished = await team.finish(id, { token, ref, summary });
+      const finished = await interruptible((signal) => {
+        // Exiting, unlike dying of the signal, also ends the check. The same command goes on with the landing.
+        signal.addEventListener("abort", () => process.exit(EXIT.interrupted));
+        return team.finish(id, { token, ref, summary });
+      });
       if (finished.status !== "completed") process.exitCode = EXIT.failed;
       show(finished, () => finishedLines(finished));
     });
