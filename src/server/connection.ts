@@ -2,19 +2,13 @@ import type { WebSocket } from "ws";
 import { CrewboardError, messageOf } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { parse } from "../core/parse.js";
-import type { Session, Team } from "../index.js";
 import { Feed } from "./feed.js";
 import { Peer } from "./peer.js";
 import { ClientMessage, MessageId, type ServerMessage, type ServerMessageOf } from "./protocol.js";
+import type { Served } from "./served.js";
 
 const CLOSE = { goingAway: 1001, policy: 1008, fault: 1011 };
 const PARTING_MS = 1000;
-
-export interface Served {
-  team: Team;
-  /** The team's leader, when that is in this process. Without it the server follows the team's log. */
-  session?: Session;
-}
 
 /** One client: it is fed the team's events, and each of its messages is answered. */
 export class Connection {

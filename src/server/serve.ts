@@ -8,8 +8,9 @@ import { CrewboardError, messageOf } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { parse } from "../core/parse.js";
 import { queryOf, refuseStranger, refuseToken } from "./access.js";
-import { Connection, type Served } from "./connection.js";
+import { Connection } from "./connection.js";
 import { servePage } from "./page.js";
+import type { Served } from "./served.js";
 
 const LOOPBACK = "127.0.0.1";
 
