@@ -15,9 +15,10 @@ for (const file of readdirSync(new URL("spec", import.meta.url))) await import(\
 
 /** A test file for `src/<module>.js`, from the arguments of its assertions. */
 export function specOf(module: string, imports: string, title: string, assertions: string[]): string {
+  const path = `../src/${module}.js`;
   return `import assert from "node:assert/strict";
 import { test } from "node:test";
-import { ${imports} } from "../src/${module}.js";
+import { ${imports} } from "${path}";
 
 test("${module} ${title}", () => {
 ${assertions.map((pair) => `  assert.deepEqual(${pair});`).join("\n")}
