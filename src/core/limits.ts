@@ -1,6 +1,9 @@
 const KIB = 1024;
 const MIB = 1024 * KIB;
 
+/** A longer delay makes a timer fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** Fixed bounds, set above what real use brings. Those that users can change are settings. */
 export const LIMITS = {
   tasks: 100_000,

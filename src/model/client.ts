@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ModelFault, ModelResult } from "../core/conversation.js";
 import { messageOf } from "../core/errors.js";
+import { LONGEST_TIMER_MS } from "../core/limits.js";
 import type { Spend } from "../core/spend.js";
 import { attempt } from "./attempt.js";
 import { type Budget, type Demand, excusing, reserve } from "./budget.js";
@@ -43,7 +44,6 @@ interface Endpoint {
   coolDown: Pause;
 }
 
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** Input is only estimated, so near the end of the window the provider is left to say whether a request fits. */
 const LEAST_OUTPUT_IN_WINDOW = 4096;
 

@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { closeSync, mkdirSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { CrewboardError, hasCode } from "../core/errors.js";
+import { LONGEST_TIMER_MS } from "../core/limits.js";
 import { childEnvironment, Secrets } from "./commands-env.js";
 import { Spill, Tail } from "./commands-output.js";
 import { openStdio } from "./commands-stdio.js";
@@ -10,8 +11,6 @@ import type { Sandbox } from "./sandbox.js";
 
 /** How long output is still read once every process that could be found has ended. */
 const DRAIN_MS = 500;
-/** A longer delay makes a timer fire at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface RunnerOptions {
   env: NodeJS.ProcessEnv;

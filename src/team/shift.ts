@@ -1,12 +1,11 @@
 import { CrewboardError, messageOf } from "../core/errors.js";
+import { LONGEST_TIMER_MS } from "../core/limits.js";
 import type { Ending } from "../core/report.js";
 import { Budget, type BudgetLimits } from "../model/budget.js";
 import type { Pulse, TeamContext } from "./context.js";
 import type { Crew } from "./crew.js";
 import { endingAtRest } from "./ending.js";
 import type { Lead } from "./lead.js";
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface ShiftParts {
   team: TeamContext;
