@@ -58,5 +58,7 @@ export type TurnOutcome =
 /** A way to run turns. It never rejects: whatever happens is an outcome. */
 export interface TurnRunner {
   run(job: TurnJob, host: TurnHost, signal: AbortSignal): Promise<TurnOutcome>;
+  /** Frees what it keeps for an agent that has stopped. */
+  release?(agent: string): Promise<void>;
   close(): Promise<void>;
 }

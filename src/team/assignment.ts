@@ -24,6 +24,8 @@ export class Assignment {
     public claim: Claim,
     private readonly desk: () => Promise<Desk>,
     private readonly taskBudget: Budget,
+    /** Whether the worktree may hold changes that were made before a plan was approved. */
+    private readonly unapproved: () => boolean,
   ) {
     this.#attemptBudget = this.#freshBudget();
   }
@@ -55,6 +57,15 @@ export class Assignment {
   /** Limits count per invocation. */
   renewBudget(): void {
     this.#attemptBudget = this.#freshBudget();
+  }
+
+  async isEmpty(): Promise<boolean> {
+    return (await (await this.desk()).save(taskKey(this.task.id)))?.empty ?? false;
+  }
+
+  /** Starts the worktree again from the work that the task came with. */
+  async discard(): Promise<void> {
+    if (this.begun) this.begun = await (await this.desk()).begin(this.task.work);
   }
 
   /** Hands the work in, or throws the reason why the author must go on. */
@@ -134,6 +145,7 @@ export class Assignment {
   }
 
   async #saveWork(): Promise<string | undefined> {
+    if (this.unapproved()) return undefined;
     const saved = this.begun && (await (await this.desk()).save(taskKey(this.task.id)));
     return saved && !saved.empty ? saved.commit : undefined;
   }

@@ -14,6 +14,8 @@ export interface Policy {
   teammates: number;
   /** The role of teammates hired for tasks that name none. */
   agent: string;
+  /** The roles that models may pick, if the user has listed them. */
+  agentTypes?: string[];
   attempts: number;
   check?: string;
   baseline: boolean;

@@ -1,3 +1,4 @@
+import { CrewboardError } from "../core/errors.js";
 import { LEAD, newId, USER } from "../core/ids.js";
 import type { Task } from "../core/task.js";
 import { element, headline, listOf } from "../core/text.js";
@@ -55,6 +56,13 @@ export class Lead implements Duty {
         element("request", { type: kind, from: agent, request_id: id }, text),
       ),
     ].join("\n");
+  }
+
+  /** `what` is the thing that only a model could deal with. */
+  requireModel(what: string): void {
+    if (!this.agent.mute) return;
+    const advice = "Pass --model provider/id, or give the tasks with --plan FILE.";
+    throw new CrewboardError("setup_failed", `${what} needs a model for the lead, and none is set. ${advice}`);
   }
 
   prompt(text: string): Promise<TurnOutcome> {

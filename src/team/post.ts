@@ -1,3 +1,4 @@
+import { CrewboardError } from "../core/errors.js";
 import type { Agent } from "../workers/agent.js";
 import { address, type Note } from "../workers/mail-log.js";
 import type { TeamContext } from "./context.js";
@@ -5,6 +6,10 @@ import type { TeamContext } from "./context.js";
 /** Sends words from an agent or a person, and gives the names of those who got them. */
 export async function sendNote({ supervisor, mailboxes, emit }: TeamContext, note: Note): Promise<string[]> {
   const sender = supervisor.find(note.from);
+  if (supervisor.find(note.to)?.mute) {
+    const advice = sender ? "Decide for yourself, or use AskUser." : "Write to a teammate, or run with --model.";
+    throw new CrewboardError("agent_unknown", `The lead has no model, so nobody would read this. ${advice}`);
+  }
   const present = supervisor.agents.filter((agent) => !agent.stopping);
   const reachable = present.filter((agent) => !sender || mayReach(sender, agent)).map(({ name }) => name);
   const team = present.filter(({ kind }) => kind === "teammate").map(({ name }) => name);

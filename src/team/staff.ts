@@ -76,7 +76,7 @@ export class Staff {
         // A role's file may have gone since. Its teammate then leaves, and its work goes to another.
         if (!(error instanceof CrewboardError && error.code === "agent_type_invalid")) throw error;
         member.left = true;
-        return this.#profilesOf({ role: "explore" });
+        return this.#profilesOf({ role: this.team.policy.agent });
       });
       const teammate = new Teammate(this.team, member, profiles, { lead: this.lead, returning: true });
       const task = held.get(member.name);

@@ -61,7 +61,7 @@ export class Teammate implements Duty {
   }
 
   get planning(): boolean {
-    return (this.member.plans || this.team.policy.planApproval !== undefined) && this.#approvedPlan === undefined;
+    return this.#plansFor(this.taskId);
   }
 
   get budgets(): Budget[] {
@@ -76,8 +76,8 @@ export class Teammate implements Duty {
     return !this.#assignment && this.agent.state === "idle" && !this.agent.stopping;
   }
 
-  get #approvedPlan(): string | undefined {
-    return this.member.approvals.find(({ taskId }) => taskId === this.taskId)?.plan;
+  get awaitsSomething(): boolean {
+    return this.team.requests.parks(this.member.name) || [...this.agent.descendants()].some((child) => child.turn);
   }
 
   async workplace(): Promise<string> {
@@ -85,7 +85,7 @@ export class Teammate implements Duty {
   }
 
   briefing(): string {
-    const plan = this.#approvedPlan;
+    const plan = this.#approvedPlan(this.taskId);
     const teammates = this.team.supervisor.agents.filter(({ depth }) => depth <= 1);
     return [
       this.assignment?.begun ? this.#announcement(this.assignment) : identityOf(this.agent, this.member.brief),
@@ -96,7 +96,8 @@ export class Teammate implements Duty {
 
   /** Takes up a claim, which may be one that it held before a restart. `carryOn` starts the work. */
   hold(claim: Claim, taskBudget: Budget, { recovered = false } = {}): void {
-    const assignment = new Assignment(this.team, claim, () => this.#desk(), taskBudget);
+    const unapproved = (): boolean => this.profile.runner !== undefined && this.#plansFor(claim.task.id);
+    const assignment = new Assignment(this.team, claim, () => this.#desk(), taskBudget, unapproved);
     const { name, approvals } = this.member;
     this.#assignment = assignment;
     if (recovered && this.team.workshop.has(name) && this.team.deliveredTo(name).has(assignment.inputId)) {
@@ -109,7 +110,7 @@ export class Teammate implements Duty {
 
   carryOn(): void {
     const { assignment, agent } = this;
-    if (!assignment || agent.orders.length > 0 || this.#awaitsSomething) return;
+    if (!assignment || agent.orders.length > 0 || this.awaitsSomething) return;
     void this.team.supervisor.order(agent, (signal) => this.#open(assignment, signal));
   }
 
@@ -163,8 +164,12 @@ export class Teammate implements Duty {
     mailboxes.post(notice(LEAD, "exit", `${name} has left the team.`));
   }
 
-  get #awaitsSomething(): boolean {
-    return this.team.requests.parks(this.member.name) || [...this.agent.descendants()].some((child) => child.turn);
+  #approvedPlan(id: string | undefined): string | undefined {
+    return this.member.approvals.find(({ taskId }) => taskId === id)?.plan;
+  }
+
+  #plansFor(id: string | undefined): boolean {
+    return (this.member.plans || this.team.policy.planApproval !== undefined) && this.#approvedPlan(id) === undefined;
   }
 
   async #judge(outcome: TurnOutcome, turn: Turn): Promise<void> {
@@ -177,7 +182,7 @@ export class Teammate implements Duty {
       const final = outcome.kind === "fault" && outcome.fault.kind === "limit" && outcome.fault.scope === "task";
       return assignment.sendBack(setback, { final });
     }
-    if (outcome.kind !== "finished" || this.#awaitsSomething) return;
+    if (outcome.kind !== "finished" || this.awaitsSomething) return;
     if (this.team.mailboxes.unread(agent.name).some(({ kind }) => kind === "result")) return;
     if (assignment.reminded) {
       const detail = `${agent.name} stopped twice without handing the work in. Its last words: ${outcome.text}`;

@@ -86,7 +86,13 @@ export class Agent {
 
   get info(): AgentInfo {
     const { name, path, kind, state, duty } = this;
-    return { name, path, kind, state, role: duty.profile.role, model: duty.profile.model.id, taskId: duty.taskId };
+    const { role, model, runner } = duty.profile;
+    return { name, path, kind, state, role, model: model?.id ?? (runner ? role : "none"), taskId: duty.taskId };
+  }
+
+  /** Nothing could run a turn of its. */
+  get mute(): boolean {
+    return !this.duty.profile.model && !this.duty.profile.runner;
   }
 
   isAbove(other: Agent): boolean {

@@ -66,6 +66,7 @@ export class Conductor implements TurnHost {
     const { name: agent, duty } = this.agent;
     const { model, system, tools, role } = duty.profile;
     const { taskId } = duty;
+    if (!model) return { fault: { kind: "rejected", message: `${agent} has no model.` } };
     const result = await client.call({
       model,
       system,
@@ -136,7 +137,7 @@ export class Conductor implements TurnHost {
       restart,
       root: await duty.workplace(),
       scratch: this.stage.scratchOf(name),
-      window: model.contextWindow - overheadTokens(system, tools),
+      window: model ? model.contextWindow - overheadTokens(system, tools) : 0,
       secrets: this.stage.secrets,
       parallelTools: ["Agent"],
     };

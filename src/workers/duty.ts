@@ -30,7 +30,8 @@ export interface Profile {
   writes: boolean;
   /** For one turn. */
   maxSteps: number;
-  model: Model;
+  /** An outside agent has none of ours, and the lead of such agents may have none. */
+  model?: Model | undefined;
   /** Runs its turns in place of the thread pool. */
   runner?: TurnRunner;
 }

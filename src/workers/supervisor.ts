@@ -179,6 +179,7 @@ export class Supervisor {
 
   async #remove(agent: Agent, endings: Promise<void>[]): Promise<void> {
     await Promise.all(endings);
+    await agent.duty.profile.runner?.release?.(agent.name);
     await agent.duty.afterStop().catch(this.options.onError);
     this.#agents.delete(agent.name);
     agent.parent?.children.delete(agent);
@@ -190,7 +191,7 @@ export class Supervisor {
 
   /** Workers answer to code, which stops them itself, so they can run while the rest of the team stays suspended. */
   #holds(agent: Agent): boolean {
-    return this.#suspended && agent.kind !== "worker";
+    return agent.mute || (this.#suspended && agent.kind !== "worker");
   }
 
   #announce(mail: Mail): void {

@@ -28,5 +28,7 @@ export function cost(spend: Spend): string {
 
 /** The cost, or the tokens where no call has a price. */
 export function spent(spend: Spend): string {
-  return spend.unpricedCalls > 0 && spend.cost === 0 ? `${compact(tokensOf(spend))} tokens` : cost(spend);
+  return spend.unpricedCalls > 0 && spend.cost === 0 && tokensOf(spend) > 0
+    ? `${compact(tokensOf(spend))} tokens`
+    : cost(spend);
 }

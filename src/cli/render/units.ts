@@ -30,11 +30,13 @@ export function tokens(count: number): string {
 export function cost(spend: Spend): string {
   if (spend.calls === 0) return "";
   if (spend.unpricedCalls === 0) return dollars(spend.cost);
-  return spend.cost > 0 ? `${dollars(spend.cost)}+` : `${tokens(tokensOf(spend))} tokens`;
+  if (spend.cost > 0) return `${dollars(spend.cost)}+`;
+  return tokensOf(spend) > 0 ? `${tokens(tokensOf(spend))} tokens` : "unknown";
 }
 
 export function spendInFull(spend: Spend): string {
   if (spend.calls === 0) return "no model calls";
+  if (spend.unpricedCalls > 0 && tokensOf(spend) === 0) return `${price(spend)}, no usage reported`;
   const cached = spend.cacheReadTokens > 0 ? ` (${tokens(spend.cacheReadTokens)} cached)` : "";
   const usage = `${tokens(spend.inputTokens)} tokens in${cached}, ${tokens(spend.outputTokens)} out`;
   return `${price(spend)}, ${countOf(spend.calls, "model call")}, ${usage}`;

@@ -55,7 +55,7 @@ export function exitPlanModeTool({ team }: Office): GatedTool {
     readOnly: true,
     async run({ plan: text }, { caller }) {
       if (!caller.duty.planning) throw new CrewboardError("invalid_input", "You are not in plan mode. Go ahead.");
-      const decider = team.policy.planApproval === "human" ? USER : LEAD;
+      const decider = team.policy.planApproval === "human" || team.supervisor.get(LEAD).mute ? USER : LEAD;
       return team.requests.consult(caller, { kind: "plan", decider, text });
     },
   });

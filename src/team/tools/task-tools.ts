@@ -45,9 +45,13 @@ export function taskCreateTool({ team, staff, form }: Office): GatedTool {
   });
 }
 
-/** A task's `agent` names a role or a teammate. */
+/** A task's `agent` names a role or a teammate. An outside agent is not sandboxed, so only the user brings one in. */
 export function checkAgent({ team, staff }: Pick<Office, "team" | "staff">, agent: string | undefined): void {
-  if (agent !== undefined && !staff().named(agent)) team.profiles.role(agent);
+  if (agent === undefined || staff().named(agent)) return;
+  const { profiles, policy, roster } = team;
+  const chosen = [policy.agent, ...(policy.agentTypes ?? []), ...roster.present.map(({ role }) => role)];
+  const valid = profiles.roles.filter(({ name, command }) => !command || chosen.includes(name));
+  profiles.role(agent, valid);
 }
 
 export function taskReadingTools({ team: { board } }: Office): GatedTool[] {
