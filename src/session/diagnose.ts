@@ -1,10 +1,13 @@
 import { rm } from "node:fs/promises";
+import { checkInstalled } from "../acp/presets.js";
 import { openBoard } from "../board/board.js";
 import { CrewboardError, messageOf } from "../core/errors.js";
 import { isOpen } from "../core/task.js";
 import { countOf, listOf } from "../core/text.js";
+import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
 import { loadPlan } from "../plan/load-plan.js";
 import { parsePlan, readPlan } from "../plan/read-plan.js";
+import { CommandRunner } from "../system/commands.js";
 import { BUILT_IN_ROLES } from "../team/profiles.js";
 import { Roster } from "../team/roster.js";
 import { Rules } from "../workers/rules.js";
@@ -15,7 +18,7 @@ import { takeLeadership } from "./leadership.js";
 import { Models } from "./models.js";
 import { type Config, configure, type SessionOptions } from "./options.js";
 import { locate, Place } from "./place.js";
-import { readRoles } from "./role-files.js";
+import { rolesOf } from "./roles.js";
 import { openSite } from "./site.js";
 import { Teardown } from "./teardown.js";
 import { type CommandOutcome, tryCommands } from "./trial.js";
@@ -65,7 +68,7 @@ export async function diagnoseTeam(
   const place = await findings.test("git", () => locate(options));
   const base = place && (await findings.test("git", () => baseOf(place), describeBase));
   const config = await findings.test("settings", () => settingsOf(options, place));
-  if (config) await findings.test("model", () => examineModels(config), String);
+  if (config) await findings.test("model", () => examineModels(config, place?.root ?? process.cwd()), String);
   if (place) await findings.test("graph", () => examineGraph(place, config, plan), String);
   if (place && config && !signal.aborted) await examineCommands(place, config, base?.snapshot, findings, signal);
   return findings.all;
@@ -101,10 +104,15 @@ function settingsOf(options: SessionOptions, place: Place | undefined): Config {
   return config;
 }
 
-async function examineModels(config: Config): Promise<string> {
-  const models = await Models.open(config);
+async function examineModels(config: Config, root: string): Promise<string> {
+  const { roles } = await rolesOf(root, config);
+  const models = await Models.open(config, roles);
+  const usual = roles.findLast(({ name }) => name === config.agent);
+  if (usual?.command)
+    await checkInstalled(usual, new CommandRunner({ env: config.env, secrets: [...PROVIDER_KEY_VARIABLES] }), root);
   const reviewer = typeof config.review === "string" ? config.review : undefined;
   for (const other of [config.leadModel, config.lastAttemptModel, reviewer]) await models.add(other);
+  if (!models.team) return `none is set: ${config.agent} is installed and does the work, and the lead has no model`;
   const price = models.team.priced ? "" : "; its price is unknown, so a token cap stands in for the cost cap";
   return `${models.team.id} is set up (no call was made)${price}`;
 }
@@ -130,7 +138,7 @@ async function examineGraph(place: Place, config: Config | undefined, plan: RunO
 }
 
 async function checkAgents(place: Place, config: Config, tasks: { agent?: string }[]): Promise<void> {
-  const roles = [...BUILT_IN_ROLES, ...(await readRoles(place.root)).roles, ...(config.roles ?? [])];
+  const roles = [...BUILT_IN_ROLES, ...(await rolesOf(place.root, config)).roles];
   const known = new Set([...roles, ...new Roster(place.path("team.json")).present].map(({ name }) => name));
   const unknown = new Set([config, ...tasks].flatMap(({ agent }) => (agent && !known.has(agent) ? [agent] : [])));
   if (unknown.size === 0) return;

@@ -1,3 +1,4 @@
+import { OutsideRunner } from "../acp/runner.js";
 import { answeredIds, deliveredIds } from "../agent/transcript.js";
 import type { Board } from "../board/board.js";
 import type { Emit } from "../core/events.js";
@@ -54,6 +55,7 @@ export interface Engine {
   crew: Crew;
   lead: Lead;
   office: Office;
+  outside: TurnRunner;
   workflows: Workflows;
 }
 
@@ -82,11 +84,16 @@ export async function assemble(footing: Footing): Promise<Engine> {
   });
   const roster = new Roster(place.path("team.json"));
   const requests = new Requests({ supervisor, mailboxes, roster, policy, pulse: shift, emit }, config.approve);
+  const outside: OutsideRunner = new OutsideRunner(() => ({ team, stage, runner, timeoutMs: config.agentTimeout }), {
+    env: config.env,
+    root: place.root,
+  });
   const profiles = new Profiles({
     roles: footing.roles,
     maxSteps: config.taskMaxSteps,
     toolbox: (): Toolbox => toolbox,
     model: (name, inherited) => models.get(name, inherited),
+    outside: (role) => outside.check(role),
   });
   const team: TeamContext = {
     policy,
@@ -140,19 +147,22 @@ export async function assemble(footing: Footing): Promise<Engine> {
     stopOther: (name) => workflows.stop(name),
     transcriptOf: stage.transcriptOf,
   };
-  const spawnable = config.agentTypes?.map((name) => profiles.role(name)) ?? profiles.roles;
+  const types = config.agentTypes?.map((name) => profiles.role(name)) ?? profiles.roles;
+  const spawnable = types.filter(({ command }) => !command);
   const toolbox = buildToolbox(office, {
     work: workTools(runner, rules, [...(config.tools ?? []), ...footing.mcpTools]),
     lead: [workflowTool(team, workflows, spawnable)],
     spawnable,
   });
   checkNamesAreUnique(toolbox);
-  profiles.role(policy.agent);
+  const usual = profiles.role(policy.agent);
+  if (usual.command) await outside.check(usual);
 
-  const leadProfile = await profiles.make({ kind: "lead", role: "lead", model: leadModel });
+  const modelless = !leadModel && !models.team;
+  const leadProfile = await profiles.make({ kind: "lead", role: "lead", model: leadModel, modelless });
   const lead: Lead = new Lead(team, leadProfile, { fresh: config.freshConversation ?? false });
   const crew: Crew = new Crew(team, lead);
-  return { team, stage, shift, crew, lead, office, workflows };
+  return { team, stage, shift, crew, lead, office, outside, workflows };
 }
 
 function openGate(rules: Rules, requests: Requests, emit: Emit): Gate {

@@ -76,6 +76,7 @@ export class LeaderSession implements Session {
   async prompt(text: string): Promise<string> {
     const { shift, lead } = this.#enter();
     checkMessageSize(parse(Words, text, "Bad prompt"));
+    lead.requireModel("A prompt");
     let turn: Promise<TurnOutcome> | undefined;
     await shift.admit(() => (turn = lead.prompt(text)));
     const outcome = (await turn) ?? { kind: "interrupted" };
@@ -152,6 +153,6 @@ export class LeaderSession implements Session {
 export function runInfoOf({ team }: Place, config: Config, models: Models, { workshop, runner }: Site): RunInfo {
   const { teammates, check, setup } = config;
   const { maxCost, maxTokens, maxTimeMs } = models.limits;
-  const [branch, model, sandbox] = [workshop.git?.branch.name, models.team.id, runner.sandboxed];
+  const [branch, model, sandbox] = [workshop.git?.branch.name, models.team?.id ?? config.agent, runner.sandboxed];
   return { team, branch, model, teammates, check, setup, sandbox, maxCost, maxTokens, maxTimeMs };
 }

@@ -1,4 +1,5 @@
 import { CrewboardError } from "../core/errors.js";
+import type { Role } from "../core/role.js";
 import type { BudgetLimits } from "../model/budget.js";
 import { expandAlias, type Model, type ModelChoice, resolveModel } from "../model/resolve.js";
 import type { Config } from "./options.js";
@@ -13,19 +14,18 @@ export class Models {
 
   private constructor(
     private readonly config: Config,
-    readonly team: Model,
+    /** A team of outside agents needs none. */
+    readonly team: Model | undefined,
   ) {
-    this.#learn(team);
+    if (team) this.#learn(team);
   }
 
   /** Fails now, before anything has changed, if the team's model or its key is missing. */
-  static async open(config: Config): Promise<Models> {
+  static async open(config: Config, roles: Role[]): Promise<Models> {
     if (!config.model) {
-      throw new CrewboardError(
-        "setup_failed",
-        'No model is set. Pass --model provider/id, or put "model" in crewboard.json, and set the provider\'s key: ' +
-          "ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENAI_COMPATIBLE_BASE_URL.",
-      );
+      if (!roles.findLast(({ name }) => name === config.agent)?.command) throw noModel();
+      checkLeadIsNotNeeded(config);
+      return new Models(config, undefined);
     }
     return new Models(config, await resolveModel(config.model, { env: config.env, overrides: config.models }));
   }
@@ -47,8 +47,9 @@ export class Models {
     return model.id;
   }
 
-  get(name: string | undefined, inherited: Model = this.team): Promise<Model> {
-    const id = name === undefined ? inherited.id : expandAlias(name, inherited.id);
+  get(name: string | undefined, inherited: Model | undefined = this.team): Promise<Model> {
+    const id = name === undefined ? inherited?.id : expandAlias(name, inherited?.id ?? "");
+    if (!id) return Promise.reject(noModel());
     const model = this.#byName.get(id) ?? this.#resolve(id).then((resolved) => this.#learn(resolved));
     this.#byName.set(id, model);
     return model;
@@ -62,5 +63,24 @@ export class Models {
     this.#byName.set(model.id, Promise.resolve(model));
     this.#allPriced &&= model.priced;
     return model;
+  }
+}
+
+function noModel(): CrewboardError {
+  return new CrewboardError(
+    "setup_failed",
+    'No model is set. Pass --model provider/id, or put "model" in crewboard.json, and set the provider\'s key: ' +
+      "ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY or OPENAI_COMPATIBLE_BASE_URL. " +
+      "Or have Claude Code, Codex, opencode or Gemini work a plan: --agent claude.",
+  );
+}
+
+function checkLeadIsNotNeeded({ planApproval, leadModel, review }: Config): void {
+  if (planApproval === "lead" && !leadModel) {
+    const advice = "Pass --model provider/id, or decide on plans yourself with --plan-approval human.";
+    throw new CrewboardError("setup_failed", `The lead has no model to approve plans with. ${advice}`);
+  }
+  if (review === true) {
+    throw new CrewboardError("setup_failed", 'Review needs a model. Pass --model provider/id, or set "review" to one.');
   }
 }

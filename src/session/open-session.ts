@@ -17,7 +17,7 @@ import { Models } from "./models.js";
 import { notifyBy } from "./notify.js";
 import { configure, type SessionOptions } from "./options.js";
 import { locate } from "./place.js";
-import { readRoles } from "./role-files.js";
+import { rolesOf } from "./roles.js";
 import { openSite } from "./site.js";
 import { StoredTeam } from "./stored-team.js";
 import { Teardown } from "./teardown.js";
@@ -38,7 +38,8 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   const config = configure(options, place.root);
   const rules = new Rules({ allow: config.allow ?? [], ask: config.ask ?? [], deny: config.deny ?? [] });
   if (place.repository) await new TeamBranch(place.repository, place.team).open({ dryRun: true });
-  const [models, roleFiles] = await Promise.all([Models.open(config), readRoles(place.root)]);
+  const { roles, notes } = await rolesOf(place.root, config);
+  const models = await Models.open(config, roles);
 
   let engine: Engine | undefined;
   let session: Session | undefined;
@@ -85,7 +86,6 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     await board.refresh();
     pollMail();
   };
-  const roles = [...roleFiles.roles, ...(config.roles ?? [])];
   engine = await assemble({
     ...site,
     place,
@@ -100,6 +100,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     emit,
     catchUp,
   });
+  teardown.add(() => engine?.outside.close());
   await engine.crew.staff.restore();
   engine.team.requests.restore(engine.team.answeredBy);
   restoreMail(engine.team, mail.backlog());
@@ -115,7 +116,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
     team,
     describe,
     teardown,
-    notes: [...roleFiles.notes, ...mcp.notes],
+    notes: [...notes, ...mcp.notes],
     dryRun: config.dryRun,
   });
   // A host that starts a run at once does so before any command that has waited.

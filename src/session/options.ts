@@ -15,6 +15,7 @@ const MOST_CHECKS_AT_ONCE = 10;
 
 const DEFAULTS = {
   agent: "general",
+  agentTimeout: 20 * 60_000,
   teammates: 4,
   attempts: 3,
   checkTimeout: 30 * 60_000,

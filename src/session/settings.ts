@@ -45,6 +45,7 @@ export const Settings = z
     models: z.record(z.string(), ModelOverride),
     review: z.union([z.boolean(), z.string()]),
     agent: z.string(),
+    agentTimeout: Duration,
     agentTypes: z.array(z.string()),
     teammates: agents,
     attempts: count,

@@ -1,9 +1,8 @@
-import { CrewboardError, messageOf } from "../core/errors.js";
+import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import { checkMessageSize } from "../core/mail.js";
 import { isOpen } from "../core/task.js";
 import { loadPlan } from "../plan/load-plan.js";
 import { parsePlan, readPlan } from "../plan/read-plan.js";
-import { checkAgent } from "../team/tools/task-tools.js";
 import type { RunOptions } from "./api.js";
 import type { Engine } from "./engine.js";
 
@@ -13,9 +12,10 @@ export interface CheckedRun extends Pick<RunOptions, "plan" | "goal"> {
 }
 
 /** Finds what is wrong with a run's input while nothing has changed yet. */
-export async function checkRun({ team, office }: Engine, { plan, goal }: RunOptions): Promise<CheckedRun> {
+export async function checkRun({ team, office, lead }: Engine, { plan, goal }: RunOptions): Promise<CheckedRun> {
   const { board, profiles } = team;
   if (goal) checkMessageSize(goal);
+  if (goal) lead.requireModel("A goal");
   const loaded = plan === undefined ? undefined : await loadPlan(board, plan, { dryRun: true });
   const stored = await board.list();
   if (!loaded && !goal && stored.length === 0) {
@@ -33,10 +33,10 @@ export async function checkRun({ team, office }: Engine, { plan, goal }: RunOpti
   ];
   for (const [agent, subject] of new Map(toDo.map((task) => [task.agent, task.subject]))) {
     try {
-      checkAgent(office, agent);
-      // Shows a missing key for the role's model.
+      // Shows an unknown role, a missing key for its model, or a missing program.
       if (agent && !office.staff().named(agent)) await profiles.make({ kind: "teammate", role: agent });
     } catch (cause) {
+      if (hasCode(cause, "setup_failed")) throw cause;
       const advice = `Define the role in .crewboard/agents/, or change the task's "agent".`;
       throw new CrewboardError("plan_invalid", `Task "${subject}": ${messageOf(cause)} ${advice}`, { cause });
     }

@@ -9,6 +9,7 @@ export async function steer({ team, shift, crew, lead, office }: Engine, command
   const { supervisor, requests, emit } = team;
   switch (command.type) {
     case "prompt":
+      lead.requireModel("A prompt");
       return shift.admit(() => void lead.prompt(command.text));
     case "send":
       await sendNote(team, { ...command, from: command.from ?? USER });

@@ -2,6 +2,7 @@ import type { AgentKind } from "../core/agent-info.js";
 import { CrewboardError } from "../core/errors.js";
 import type { Role } from "../core/role.js";
 import { listOf } from "../core/text.js";
+import type { TurnRunner } from "../core/turn.js";
 import type { Model } from "../model/resolve.js";
 import type { GatedTool, Profile } from "../workers/duty.js";
 import { RoleRules } from "../workers/rules-role.js";
@@ -33,6 +34,8 @@ export interface ProfileOptions {
   toolbox(): Toolbox;
   /** The model that `name` means for an agent whose parent runs on `inherited`; the team's when both are absent. */
   model(name: string | undefined, inherited?: Model): Promise<Model>;
+  /** What runs the turns of a role that names a command. */
+  outside(role: Role): Promise<TurnRunner>;
 }
 
 export interface ProfileRequest {
@@ -44,6 +47,8 @@ export interface ProfileRequest {
   /** It gets no tool that is not among these. */
   within?: GatedTool[] | undefined;
   readOnly?: boolean;
+  /** For the lead of a team that has no model. */
+  modelless?: boolean;
 }
 
 /** Turns a role into what the agent is shown and may use. */
@@ -79,22 +84,31 @@ export class Profiles {
     parent,
     within,
     readOnly = kind === "lead",
+    modelless,
   }: ProfileRequest): Promise<Profile> {
     const role = kind === "lead" ? LEAD_ROLE : this.role(name);
     const { work, delegation, protocol } = this.options.toolbox();
     const rules = new RoleRules(role, parent?.rules);
+    const common = {
+      role: role.name,
+      system: systemPrompt(kind, role.prompt),
+      rules,
+      maxSteps: role.maxSteps ?? this.options.maxSteps,
+    };
+    if (role.command && kind !== "teammate") {
+      throw new CrewboardError("agent_type_invalid", `${name} is an outside agent, which can only be a teammate.`);
+    }
+    if (role.command)
+      return { ...common, tools: protocol[kind], writes: true, runner: await this.options.outside(role) };
     const chosen = [
       ...work.filter((tool) => rules.offers(tool.name) && (!readOnly || tool.readOnly)),
       ...(kind !== "worker" && rules.offers("Agent") ? delegation : []),
     ].filter((tool) => within?.some((held) => held.name === tool.name) ?? true);
     return {
-      role: role.name,
-      system: systemPrompt(kind, role.prompt),
+      ...common,
       tools: [...new Map([...chosen, ...protocol[kind]].map((tool) => [tool.name, tool])).values()],
-      rules,
       writes: chosen.some((tool) => !tool.readOnly && work.includes(tool)),
-      maxSteps: role.maxSteps ?? this.options.maxSteps,
-      model: await this.options.model(model ?? role.model, parent?.model),
+      model: modelless ? undefined : await this.options.model(model ?? role.model, parent?.model),
     };
   }
 }

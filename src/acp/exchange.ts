@@ -1,0 +1,142 @@
+import type * as acp from "@agentclientprotocol/sdk/unstable";
+import type { ToolCall } from "../core/conversation.js";
+import { messageOf } from "../core/errors.js";
+import { newId } from "../core/ids.js";
+import { countOf } from "../core/text.js";
+import type { ToolResult } from "../core/tool.js";
+import type { TurnOutcome } from "../core/turn.js";
+import { durationOf } from "../model/budget.js";
+import type { AgentProcess, Listener } from "./agent-process.js";
+import { type OwnCall, ownCallOf } from "./calls.js";
+import type { Progress } from "./progress.js";
+
+/** How long an agent has to end a cancelled prompt before its process is ended for it. */
+const CANCEL_GRACE_MS = 2000;
+
+/** These may wait for hours, and agents give up on an MCP call after about a minute. */
+const WAITING_TOOLS = ["ExitPlanMode", "AskUser", "WaitAgent"];
+const DEFERRED: ToolResult = { text: "Received. End your turn now: the result comes as your next message." };
+
+export interface ExchangeTerms {
+  progress: Progress;
+  silenceMs: number;
+  maxSteps: number;
+  planning: boolean;
+  permit(call: OwnCall): Promise<void>;
+  /** Withdraws what `permit` is still asking a person. */
+  withdraw(): void;
+  callTool(call: ToolCall): Promise<ToolResult>;
+}
+
+/** One prompt to an outside agent: it answers the agent's requests, and ends the prompt when it must. */
+export class Exchange implements Listener {
+  /** Set when the turn cannot go on after this prompt. */
+  outcome: TurnOutcome | undefined;
+  /** A call to make now that the agent has stopped. */
+  deferred: ToolCall | undefined;
+  /** Why its last request was refused. The protocol carries no reason, and some agents stop at a refusal. */
+  denial: string | undefined;
+  usage: acp.Usage | undefined;
+  readonly #answering = new Set<Promise<unknown>>();
+  #silence: NodeJS.Timeout | undefined;
+  #grace: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly process: AgentProcess,
+    private readonly terms: ExchangeTerms,
+  ) {}
+
+  async run(text: string): Promise<void> {
+    const { title } = this.process.launch;
+    this.#silence = setTimeout(() => this.#onSilence(), this.terms.silenceMs);
+    try {
+      const { stopReason, usage } = await this.process.prompt(text, this);
+      this.usage = usage ?? undefined;
+      if (stopReason === "end_turn" || this.#grace || (stopReason === "cancelled" && this.denial)) return;
+      this.outcome = { kind: "fault", fault: { kind: "rejected", message: `${title} stopped early: ${stopReason}.` } };
+    } catch (error) {
+      if (this.#grace) return;
+      const died = !this.process.alive;
+      const message = `${title} failed: ${await this.process.explain(error)}`;
+      // An agent retries by itself, so what it reports is a key, a quota or an outage, and no fault of the task's.
+      this.outcome = died ? { kind: "failed", cause: "crashed", message } : providerFault(message);
+    } finally {
+      clearTimeout(this.#silence);
+      clearTimeout(this.#grace);
+      if (!this.process.alive) await this.process.stop();
+      this.terms.withdraw();
+      await Promise.allSettled(this.#answering);
+      // A call that was still out may have ended the prompt again.
+      clearTimeout(this.#grace);
+    }
+  }
+
+  /** Cancels the prompt. The first outcome given stands. */
+  end(outcome?: TurnOutcome): void {
+    this.outcome ??= outcome;
+    if (this.#grace) return;
+    this.#grace = setTimeout(() => void this.process.stop(), CANCEL_GRACE_MS);
+    this.process.cancel();
+  }
+
+  onUpdate(update: acp.SessionUpdate): void {
+    const { progress, maxSteps } = this.terms;
+    this.#silence?.refresh();
+    if (update.sessionUpdate === "tool_call") this.denial = undefined;
+    try {
+      progress.note(update);
+    } catch (error) {
+      this.end({ kind: "failed", cause: "storage", message: messageOf(error) });
+    }
+    if (progress.steps <= maxSteps) return;
+    const message = `${this.process.launch.title} made more than ${countOf(maxSteps, "tool call")} in one turn.`;
+    this.end({ kind: "fault", fault: { kind: "limit", scope: "agent", message } });
+  }
+
+  async onPermission({ toolCall, options }: acp.RequestPermissionRequest): Promise<acp.RequestPermissionOutcome> {
+    const call = ownCallOf(this.terms.progress.noteCall(toolCall));
+    let choice: acp.PermissionOptionKind = "allow_once";
+    try {
+      if (call && !this.#grace) await this.#answer(this.terms.permit(call));
+    } catch (error) {
+      this.denial = messageOf(error);
+      choice = "reject_once";
+    }
+    // Never "always": the agent would stop asking, and might write that into the user's settings.
+    const option = options.find(({ kind }) => kind === choice);
+    return option && !this.#grace ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" };
+  }
+
+  async onTool(name: string, input: unknown): Promise<ToolResult> {
+    if (this.#grace) return { text: "Your turn is over.", failed: true };
+    const call: ToolCall = { type: "tool-call", id: newId("call"), name, input };
+    // A plan may be approved in the middle of a prompt, and nothing may be handed in before the worktree is reset.
+    const defers = WAITING_TOOLS.includes(name) || (this.terms.planning && name === "TaskUpdate");
+    if (defers) this.deferred = call;
+    const result = defers ? DEFERRED : await this.#answer(this.terms.callTool(call));
+    if (defers || result.endsTurn) this.end(defers ? undefined : { kind: "yielded" });
+    return result;
+  }
+
+  async #answer<Result>(answer: Promise<Result>): Promise<Result> {
+    this.#answering.add(answer);
+    try {
+      return await answer;
+    } finally {
+      this.#answering.delete(answer);
+      this.#silence?.refresh();
+    }
+  }
+
+  #onSilence(): void {
+    // It is waiting for us, and the answer starts the clock again.
+    if (this.#answering.size > 0) return;
+    const message = `${this.process.launch.title} gave no sign of life for ${durationOf(this.terms.silenceMs)} (agentTimeout).`;
+    this.end({ kind: "failed", cause: "crashed", message });
+    void this.process.stop();
+  }
+}
+
+export function providerFault(message: string): TurnOutcome {
+  return { kind: "fault", fault: { kind: "provider", message } };
+}

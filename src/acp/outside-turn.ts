@@ -1,0 +1,168 @@
+import type { Transcript } from "../agent/transcript.js";
+import type { ToolCall } from "../core/conversation.js";
+import { newId } from "../core/ids.js";
+import { LONGEST_TIMER_MS } from "../core/limits.js";
+import { element } from "../core/text.js";
+import type { ToolResult } from "../core/tool.js";
+import type { TurnHost, TurnJob, TurnOutcome } from "../core/turn.js";
+import type { CommandRunner } from "../system/commands.js";
+import type { TeamContext } from "../team/context.js";
+import type { Teammate } from "../team/teammate.js";
+import type { Stage } from "../workers/conductor.js";
+import type { AgentProcess } from "./agent-process.js";
+import { Exchange, providerFault } from "./exchange.js";
+import { permit } from "./permissions.js";
+import { Progress } from "./progress.js";
+import type { Seat } from "./seat.js";
+import { charge, limitReached, spendOf } from "./spend.js";
+
+const INTERRUPTED: TurnOutcome = { kind: "interrupted" };
+const CLOCK_MS = 1000;
+const REFUSALS = 3;
+
+export interface Surroundings {
+  team: TeamContext;
+  stage: Stage;
+  runner: CommandRunner;
+  /** How long an agent may be silent. */
+  timeoutMs: number;
+}
+
+export interface TurnParts {
+  teammate: Teammate;
+  seat: Seat;
+  transcript: Transcript;
+  job: TurnJob;
+  host: TurnHost;
+  signal: AbortSignal;
+}
+
+/** A turn of an outside agent: prompts, for as long as there is something to tell it, and then its work is handed in. */
+export class OutsideTurn {
+  readonly #progress: Progress;
+  #prompted = false;
+  #refusals = 0;
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly turn: TurnParts,
+  ) {
+    const mask = (text: string): string => around.runner.mask(text);
+    this.#progress = new Progress(turn.job.agent, turn.transcript, around.stage.emit, mask);
+  }
+
+  async run(): Promise<TurnOutcome> {
+    const { seat, host, transcript, signal } = this.turn;
+    let outcome: TurnOutcome | undefined;
+    while (!outcome) {
+      seat.receive(await host.takeInput(), transcript);
+      if (signal.aborted) return INTERRUPTED;
+      // Mail that came during the last prompt is read before the work is handed in.
+      outcome = await (seat.hasNews ? this.#prompt() : this.#handIn());
+    }
+    return outcome;
+  }
+
+  async #prompt(): Promise<TurnOutcome | undefined> {
+    const { seat, teammate, job, signal } = this.turn;
+    const { team, stage } = this.around;
+    const fault = limitReached([stage.runBudget(), ...teammate.budgets]);
+    if (fault) return { kind: "fault", fault };
+    if (teammate.planning && !team.workshop.git) {
+      return providerFault('With isolation "none", nothing can hold an outside agent to plan approval.');
+    }
+    const process = await seat.open(job, teammate, signal);
+    if (signal.aborted) return INTERRUPTED;
+    if (typeof process === "string") return providerFault(process);
+
+    const { planning, assignment } = teammate;
+    this.#prompted = true;
+    const exchange = await this.#exchange(process, planning);
+    // These agents do not always ask before they write.
+    if (planning) await assignment?.discard();
+    if (signal.aborted) return INTERRUPTED;
+    if (exchange.outcome) return exchange.outcome;
+    if (exchange.deferred) {
+      const result = await this.#call(exchange.deferred);
+      // A command left running may have written while the plan was being decided.
+      if (planning && !teammate.planning && !result.endsTurn) await assignment?.discard();
+      return this.#pass(exchange.deferred, result);
+    }
+    if (exchange.denial && !this.#progress.lastWords)
+      this.#tell(element("notice", { type: "denied" }, exchange.denial));
+    return undefined;
+  }
+
+  async #exchange(process: AgentProcess, planning: boolean): Promise<Exchange> {
+    const { seat, teammate, transcript, job, signal } = this.turn;
+    const { team, stage, runner, timeoutMs } = this.around;
+    const { agent, taskId, budgets } = teammate;
+    const exchange = new Exchange(process, {
+      progress: this.#progress,
+      silenceMs: Math.min(timeoutMs, LONGEST_TIMER_MS),
+      maxSteps: teammate.profile.maxSteps,
+      planning,
+      permit: (call) => permit(stage.gate, agent, call, job),
+      withdraw: () =>
+        team.requests.withdraw((request) => request.agent === agent.name && request.kind === "permission"),
+      callTool: (call) => this.#call(call),
+    });
+    const interrupt = (): void => exchange.end(INTERRUPTED);
+    // A budget's clock stands still while a person is asked, so its end cannot be known ahead.
+    const clock = setInterval(() => {
+      const expired = budgets.find(({ timeLeftMs }) => timeLeftMs <= 0);
+      if (expired) exchange.end({ kind: "fault", fault: expired.fault("maxTimeMs") });
+    }, CLOCK_MS);
+    const costBefore = process.cost ?? 0;
+    this.#progress.lastWords = "";
+    signal.addEventListener("abort", interrupt);
+    try {
+      await exchange.run(seat.takePrompt(teammate.profile, runner.mask(teammate.briefing()), transcript));
+    } finally {
+      signal.removeEventListener("abort", interrupt);
+      clearInterval(clock);
+    }
+    this.#progress.endPrompt();
+    const spend = spendOf(exchange.usage, (process.cost ?? 0) - costBefore);
+    charge([stage.runBudget(), ...budgets], spend);
+    stage.emit({ type: "model_called", agent: agent.name, taskId, model: agent.info.model, spend });
+    return exchange;
+  }
+
+  /** An agent that could not write ends its turn like one that is done, so only a diff hands a task in unasked. */
+  async #handIn(): Promise<TurnOutcome | undefined> {
+    const { teammate } = this.turn;
+    const { assignment, planning, awaitsSomething } = teammate;
+    const summary = this.#progress.lastWords;
+    if (!this.#prompted || !assignment?.begun || planning || awaitsSomething || (await assignment.isEmpty())) {
+      return { kind: "finished", text: summary };
+    }
+    const input = { taskId: assignment.task.id, status: "completed", summary: summary || undefined };
+    const call: ToolCall = { type: "tool-call", id: newId("call"), name: "TaskUpdate", input };
+    const result = await this.#call(call);
+    if (result.endsTurn || ++this.#refusals <= REFUSALS) return this.#pass(call, result);
+    return {
+      kind: "failed",
+      cause: "looping",
+      message: `The work was refused ${this.#refusals} times: ${result.text}`,
+    };
+  }
+
+  /** Gives the agent the result of a call that was made between its prompts. */
+  #pass({ name }: ToolCall, { text, endsTurn, inputId }: ToolResult): TurnOutcome | undefined {
+    if (endsTurn) return { kind: "yielded" };
+    this.#tell(element("tool_result", { tool: name }, text), inputId);
+    return undefined;
+  }
+
+  #tell(text: string, id?: string): void {
+    this.turn.seat.receive([{ id, text }], this.turn.transcript);
+  }
+
+  async #call(call: ToolCall): Promise<ToolResult> {
+    // It has none of the tools that run on a thread, so the answer is never a clearance.
+    const result = (await this.turn.host.callTool(call)) as ToolResult;
+    this.#progress.record(call, result);
+    return result;
+  }
+}
