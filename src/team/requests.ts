@@ -97,7 +97,7 @@ export class Requests {
     return request;
   }
 
-  /** Called when an agent's turn has ended: what it left unanswered gets one reminder, then the safe answer. */
+  /** Called when an agent ends its turn or starts to wait: what it left unanswered gets one reminder, then the safe answer. */
   chase(decider: string): void {
     const unread = new Set(this.team.mailboxes.unread(decider).map(({ id }) => id));
     for (const open of this.#open.values()) {

@@ -27,6 +27,8 @@ export function waitTool({ team }: Office): GatedTool {
     input: z.object({ timeout_ms: z.number().min(0).optional() }),
     readOnly: true,
     async run({ timeout_ms = DEFAULT_WAIT_MS }, { caller }) {
+      // Whoever it has left unanswered may be the one that it is about to wait for.
+      team.requests.chase(caller.name);
       return WAIT_ENDS[await team.supervisor.waitForMail(caller, Math.min(timeout_ms, LONGEST_WAIT_MS))];
     },
   });

@@ -55,6 +55,9 @@ export function exitPlanModeTool({ team }: Office): GatedTool {
     readOnly: true,
     async run({ plan: text }, { caller }) {
       if (!caller.duty.planning) throw new CrewboardError("invalid_input", "You are not in plan mode. Go ahead.");
+      // The lead waits for that answer, and could not decide on a plan meanwhile.
+      const owed = team.requests.all.find(({ decider }) => decider === caller.name);
+      if (owed) throw new CrewboardError("invalid_input", `First answer the request ${owed.id}, with Respond.`);
       const decider = team.policy.planApproval === "human" || team.supervisor.get(LEAD).mute ? USER : LEAD;
       return team.requests.consult(caller, { kind: "plan", decider, text });
     },

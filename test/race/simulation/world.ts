@@ -1,0 +1,87 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Board } from "../../../src/board/board.js";
+import { TaskIndex } from "../../../src/board/task-index.js";
+import { assemble } from "../../../src/session/engine.js";
+import { Models } from "../../../src/session/models.js";
+import { configure } from "../../../src/session/options.js";
+import { Place } from "../../../src/session/place.js";
+import { scriptedModel } from "../../../src/testing.js";
+import { Rules } from "../../../src/workers/rules.js";
+
+const NOWHERE = "/nowhere";
+
+/** All that takes time in the simulation waits here, and a seed decides what finishes next. */
+export class Scheduler {
+  pending = [];
+
+  constructor(seed) {
+    this.state = Math.imul(seed, 2654435761) || 1;
+  }
+
+  below(bound) {
+    this.state ^= this.state << 13;
+    this.state ^= this.state >>> 17;
+    this.state ^= this.state << 5;
+    return (this.state >>> 0) % bound;
+  }
+
+  pick(choices) {
+    return choices[this.below(choices.length)];
+  }
+
+  later() {
+    return new Promise((resolve) => this.pending.push(resolve));
+  }
+
+  finishOne() {
+    this.pending.splice(this.below(this.pending.length), 1)[0]();
+  }
+
+  /** Lets the runtime do all that it can without something finishing. */
+  async settle() {
+    for (let turns = 0; turns < 4; turns++) await nextTurn();
+  }
+}
+
+/** The real engine, with memory in place of the disk and git, and `turns` in place of threads and models. */
+export async function buildWorld(scheduler, options, turns, emit) {
+  const tasks = new TaskIndex();
+  const file = {
+    id: "board",
+    path: NOWHERE,
+    tasks,
+    refresh: () => [],
+    encode: () => undefined,
+    async commit(_lease, _encoded, changes) {
+      await scheduler.later();
+      for (const { after } of changes) tasks.put(after);
+    },
+  };
+  const desk = {
+    path: NOWHERE,
+    begin: () => scheduler.later().then(() => ({ conflicts: [] })),
+    save: () => scheduler.later(),
+  };
+  const config = configure({ ...options, model: scriptedModel(() => "Never called.") }, NOWHERE);
+  return assemble({
+    place: new Place("team", NOWHERE, NOWHERE),
+    config,
+    models: await Models.open(config),
+    roles: [],
+    mcpTools: [],
+    rules: new Rules({ allow: [], ask: [], deny: [] }),
+    board: new Board(file),
+    mail: { write: () => scheduler.later() },
+    workshop: {
+      desk: async () => desk,
+      has: () => true,
+      readingRoom: async () => NOWHERE,
+      clear: async () => ({ kept: [] }),
+    },
+    runner: { sandboxed: false, mask: (text) => text },
+    scratchOf: () => NOWHERE,
+    turns,
+    emit,
+    catchUp: async () => {},
+  });
+}
