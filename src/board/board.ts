@@ -101,6 +101,15 @@ export class Board {
     return this.#change(id, (task) => transitions.assign(task, parse(Owner.optional(), owner, "The owner")));
   }
 
+  /** Opens to anyone the pending tasks that are kept for `owner`. */
+  unreserve(owner: string): Promise<void> {
+    return this.#store.write((edit) => {
+      for (const task of edit.tasks.withStatus("pending")) {
+        if (task.owner === owner) edit.put(transitions.assign(task, undefined));
+      }
+    });
+  }
+
   cancel(id: string): Promise<Task> {
     return this.#change(id, transitions.cancel);
   }

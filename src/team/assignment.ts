@@ -1,5 +1,5 @@
 import type { Claim } from "../board/board.js";
-import { CrewboardError } from "../core/errors.js";
+import { CrewboardError, hasCode } from "../core/errors.js";
 import { MASK } from "../core/secrets.js";
 import type { Setback, Task } from "../core/task.js";
 import { listOf } from "../core/text.js";
@@ -158,4 +158,9 @@ export class Assignment {
 
 function refused(message: string): CrewboardError {
   return new CrewboardError("work_refused", message);
+}
+
+/** A claim can end at any moment, from any process. The fence that follows deals with it. */
+export function unlessStale(error: unknown): void {
+  if (!hasCode(error, "claim_stale")) throw error;
 }

@@ -111,6 +111,10 @@ export class Crew {
   #react(changes: TaskChange[]): void {
     for (const { before, after } of changes) {
       if (after.status === "landing") this.#land(after);
+      // Work can come back to a teammate, or be assigned to it, just as it leaves.
+      if (after.status === "pending" && after.owner && this.team.roster.members.get(after.owner)?.left) {
+        this.team.pulse.track(this.team.board.unreserve(after.owner));
+      }
       if (before?.status === after.status) continue;
       if (!isOpen(after)) this.staff.closeBudget(after.id);
       if (after.status === "completed") this.team.pulse.noteProgress();

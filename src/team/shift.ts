@@ -202,15 +202,17 @@ export class Shift implements Pulse {
     const parked = team.requests.forPerson.length > 0;
     const interrupted = crew.staff.teammates.some(({ assignment, agent }) => assignment && !agent.turn);
     if (team.policy.attended && (parked || interrupted)) return;
-    if (!parked && (lead.hearOfRest() || this.#endWaits())) return;
-    if (this.#onEnd) void this.halt(endingAtRest(team, lead.trouble));
+    // The lead hears that nothing can move only when that is so: once nobody below it is merely waiting.
+    const stirred = !parked && (this.#endWait(1) || lead.hearOfRest() || this.#endWait(0));
+    if (stirred) this.#lookSoon();
+    else if (this.#onEnd) void this.halt(endingAtRest(team, lead.trouble));
   }
 
   /** Nothing is running, so only a person could send what a `WaitAgent` call waits for. */
-  #endWaits(): boolean {
+  #endWait(fromDepth: number): boolean {
     const { supervisor, mailboxes } = this.parts().team;
     const listening = supervisor.agents.filter(
-      ({ turn, name }) => turn?.endWait && (this.#onEnd || mailboxes.unread(name).length > 0),
+      ({ turn, name, depth }) => turn?.endWait && depth >= fromDepth && (this.#onEnd || mailboxes.unread(name).length > 0),
     );
     // The deepest goes first: its ancestors may be waiting for what it does next.
     listening.sort((a, b) => b.depth - a.depth)[0]?.turn?.endWait?.("stalled");

@@ -5,6 +5,7 @@ import type { Decision } from "../core/request.js";
 import { element } from "../core/text.js";
 import { Budget } from "../model/budget.js";
 import type { Agent } from "../workers/agent.js";
+import { unlessStale } from "./assignment.js";
 import type { TeamContext } from "./context.js";
 import { identityOf, notice } from "./envelopes.js";
 import type { Member } from "./roster.js";
@@ -87,7 +88,7 @@ export class Staff {
 
   async give(teammate: Teammate, claim: Claim): Promise<void> {
     // It was stopped while the claim was being written.
-    if (teammate.agent.stopping) return void (await this.team.board.release(claim));
+    if (teammate.agent.stopping) return void (await this.team.board.release(claim).catch(unlessStale));
     this.#idleVetoes.delete(teammate);
     teammate.hold(claim, this.#budgetFor(claim.task.id));
     teammate.carryOn();
@@ -118,9 +119,9 @@ export class Staff {
     mailboxes.post(notice(LEAD, "idle", `${name} is idle and available.`, { id: newId(`idle/${name}/`) }));
   }
 
-  /** Asks a teammate to leave. It may refuse; if it has not answered by the deadline, it is stopped. */
-  async dismiss({ agent }: Teammate, reason: string): Promise<Decision> {
-    const { requests, supervisor, policy } = this.team;
+  /** A teammate may refuse to leave. Silence until the deadline counts as consent. */
+  async askToLeave({ agent }: Teammate, reason: string): Promise<Decision> {
+    const { requests, policy } = this.team;
     const isThis = ({ kind, decider }: { kind: string; decider: string }): boolean =>
       kind === "shutdown" && decider === agent.name;
     // It could not read the request while it waits for the lead.
@@ -130,14 +131,9 @@ export class Staff {
     });
     const forced = { approve: true, feedback: "It did not answer in time." };
     const deadline = setTimeout(() => requests.withdraw(isThis, forced), policy.shutdownDeadline);
-    const asked = requests.ask(this.lead, { kind: "shutdown", decider: agent.name, text: reason });
-    const settled = asked.then(async (decision) => {
-      clearTimeout(deadline);
-      if (decision.approve) await supervisor.stop(agent);
-      return decision;
-    });
-    this.team.pulse.track(settled);
-    return settled;
+    const decision = await requests.ask(this.lead, { kind: "shutdown", decider: agent.name, text: reason });
+    clearTimeout(deadline);
+    return decision;
   }
 
   #budgetFor(taskId: string): Budget {

@@ -1,5 +1,5 @@
 import type { Claim } from "../board/board.js";
-import { CrewboardError, hasCode } from "../core/errors.js";
+import { CrewboardError } from "../core/errors.js";
 import { LEAD } from "../core/ids.js";
 import type { Task } from "../core/task.js";
 import { element, headline } from "../core/text.js";
@@ -7,7 +7,7 @@ import type { Input, TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
 import type { Agent, Turn } from "../workers/agent.js";
 import type { Duty, Profile } from "../workers/duty.js";
-import { Assignment } from "./assignment.js";
+import { Assignment, unlessStale } from "./assignment.js";
 import type { TeamContext } from "./context.js";
 import { assignmentOf, identityOf, notice, rosterOf } from "./envelopes.js";
 import { endingOf, setbackOf } from "./outcomes.js";
@@ -158,8 +158,7 @@ export class Teammate implements Duty {
       await assignment.abandon();
     });
     this.member.left = true;
-    const kept = board.current.withStatus("pending").filter(({ owner }) => owner === name);
-    await Promise.all([...kept.map(({ id }) => board.assign(id, undefined)), roster.save()]);
+    await Promise.all([board.unreserve(name), roster.save()]);
     mailboxes.take(LEAD, ({ id }) => id.startsWith(`idle/${name}/`));
     mailboxes.post(notice(LEAD, "exit", `${name} has left the team.`));
   }
@@ -247,9 +246,4 @@ export class Teammate implements Duty {
   #desk(): Promise<Desk> {
     return this.team.workshop.desk(this.member.name);
   }
-}
-
-/** A claim can end at any moment, from any process. The fence that follows deals with it. */
-function unlessStale(error: unknown): void {
-  if (!hasCode(error, "claim_stale")) throw error;
 }

@@ -48,10 +48,17 @@ function checkInvariants({ team, crew }, { maxAgents, maxDepth }) {
 }
 
 function describe({ supervisor, board, requests }, endings) {
-  const agents = supervisor.agents.map(({ path, state, stopping, duty }) => [path, state, stopping && "stopping", duty.taskId]);
+  const agents = supervisor.agents.map(({ path, state, stopping, duty }) => [
+    path,
+    state,
+    stopping && "stopping",
+    duty.taskId,
+  ]);
   const tasks = [...board.current.all()].map(({ id, status, owner }) => [id, status, owner]);
   const asked = requests.all.map(({ kind, agent, decider }) => [kind, agent, decider]);
-  return [...agents, ...tasks, ...asked, [endings.at(-1)?.reason]].map((words) => words.filter(Boolean).join(" ")).join("\n");
+  return [...agents, ...tasks, ...asked, [endings.at(-1)?.reason]]
+    .map((words) => words.filter(Boolean).join(" "))
+    .join("\n");
 }
 
 function meddle(scheduler, { team }, players) {

@@ -81,7 +81,7 @@ export function childTools({ team, staff, stopOther }: Office): GatedTool[] {
         if (caller.kind === "lead" && (await stopOther(name))) return `Stopped ${name}.`;
         const agent = ownAgent(caller, name);
         if (agent.duty instanceof Teammate && !force) {
-          const { approve, feedback = "It gave no reason." } = await staff().dismiss(agent.duty, reason);
+          const { approve, feedback = "It gave no reason." } = await staff().askToLeave(agent.duty, reason);
           if (!approve) return element("shutdown_refused", { by: agent.name }, feedback);
         }
         await supervisor.stop(agent);
