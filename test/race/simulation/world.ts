@@ -80,6 +80,8 @@ export async function buildWorld(scheduler, options, turns, emit) {
     },
     runner: { sandboxed: false, mask: (text) => text },
     scratchOf: () => NOWHERE,
+    secrets: [],
+    fullDisk: () => undefined,
     turns,
     emit,
     catchUp: async () => {},
