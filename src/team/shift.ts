@@ -212,7 +212,8 @@ export class Shift implements Pulse {
   #endWait(fromDepth: number): boolean {
     const { supervisor, mailboxes } = this.parts().team;
     const listening = supervisor.agents.filter(
-      ({ turn, name, depth }) => turn?.endWait && depth >= fromDepth && (this.#onEnd || mailboxes.unread(name).length > 0),
+      ({ turn, name, depth }) =>
+        turn?.endWait && depth >= fromDepth && (this.#onEnd || mailboxes.unread(name).length > 0),
     );
     // The deepest goes first: its ancestors may be waiting for what it does next.
     listening.sort((a, b) => b.depth - a.depth)[0]?.turn?.endWait?.("stalled");

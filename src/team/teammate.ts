@@ -57,7 +57,10 @@ export class Teammate implements Duty {
   }
 
   get taskId(): string | undefined {
-    return this.assignment?.task.id;
+    const { assignment, agent } = this;
+    // A claim can arrive during a turn that mail opened. What is said or approved in that turn is not about the task.
+    const inOtherTurn = !assignment?.begun && agent?.turn && !agent.turn.order;
+    return inOtherTurn ? undefined : assignment?.task.id;
   }
 
   get planning(): boolean {

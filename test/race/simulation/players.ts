@@ -52,14 +52,13 @@ export class Players {
       if (signal.aborted) return { kind: "interrupted" };
       const [name, input] = (this.healed ? this.#sensibly(agent) : this.#atRandom(agent)) ?? [];
       if (!name) return { kind: "finished", text: "Done." };
-      const { taskId } = agent.duty;
       const asked = this.team.requests.all.find(({ id }) => id === input.request_id);
+      if (input.approve && asked?.decider === agent.name) this.approved.add(`${asked.agent} ${asked.taskId}`);
       const result = await host.callTool({ type: "tool-call", id: "call", name, input });
       waited ||= name === "WaitAgent";
       assert(!/\[tool_failed\]/.test(result.text) || signal.aborted, result.text);
       if (name === "Respond" && !result.failed)
         assert.equal(asked?.decider, agent.name, "a stale or foreign id was accepted");
-      if (name === "ExitPlanMode" && /is approved/.test(result.text)) this.approved.add(`${agent.name} ${taskId}`);
       if (result.endsTurn) return { kind: "yielded" };
     }
   }
