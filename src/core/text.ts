@@ -19,6 +19,15 @@ function toEntity(character: string): string {
   return ENTITIES[character] ?? character;
 }
 
+/** The text that `element` was given. */
+export function fromEntities(text: string): string {
+  // The ampersand goes last, or what it gave would be read again.
+  return Object.entries(ENTITIES).reduceRight(
+    (plain, [character, entity]) => plain.replaceAll(entity, character),
+    text,
+  );
+}
+
 /** The first line of `text`, cut to `width`. */
 export function headline(text: string, width = 100): string {
   const line = text.trim().split(/[\r\n]/, 1)[0] ?? "";

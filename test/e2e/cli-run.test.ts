@@ -51,7 +51,7 @@ test("--json prints one event a line, and the other commands show the run afterw
   expect(await crewboard.json("status")).toMatchObject({ live: false, ending: { outcome: "done" } });
   expect((await crewboard("status")).stdout).toContain("2 of 2 completed");
   expect((await crewboard("diff", "b")).stdout).toContain("+++ b/b.txt");
-  expect((await crewboard("log", report.tasks[0].owner)).stdout).toContain('Write {"file_path":"a.txt"');
+  expect((await crewboard("log", report.tasks[0].owner)).stdout).toContain("Write file_path=a.txt");
   expect((await crewboard("log", "nobody")).code).toBe(2);
   expect((await crewboard("diff", "nothing")).code).toBe(2);
   expect((await crewboard.json("clean")).kept).toEqual([]);
