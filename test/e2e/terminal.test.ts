@@ -1,7 +1,10 @@
-import { describe, expect, test } from "vitest";
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
 import { call } from "../../src/testing.js";
 import { startAimock } from "../support/aimock.js";
-import { cliEnvironment, cliIn } from "../support/cli.js";
+import { cliEnvironment, cliIn, jsonLines } from "../support/cli.js";
 import { git, makeRepository } from "../support/repository.js";
 import { BRANCH, byAgent, doTask, inOrder, submit, tasks, write } from "../support/team.js";
 import { NO_TMUX, openTerminal } from "../support/terminal.js";
@@ -125,6 +128,22 @@ describe.skipIf(NO_TMUX)("in a terminal (needs tmux)", () => {
     const { text } = requests.findLast(({ agent }) => agent === "lead");
     expect(text).toContain("Add a");
     expect(text).not.toContain("older");
+  });
+
+  test("a window that is closed ends the session in good order", async () => {
+    const other = inOrder(call("Bash", { command: "sleep 600" }));
+    const { cwd, open } = await project(byAgent({ lead: plans("a"), other }));
+    const terminal = await open("--allow", "Bash");
+    terminal.enter("Add a");
+    await terminal.shows("Bash sleep 600");
+    const pid = terminal.pid();
+    terminal.hangUp();
+    await vi.waitFor(
+      () => expect(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`]).stdout.toString()).toMatch(/^(Z|$)/),
+      45_000,
+    );
+    const events = readFileSync(join(cwd, ".git/crewboard/team/events.jsonl"), "utf8");
+    expect(jsonLines(events).at(-1).type).toBe("session_closed");
   });
 
   test("pasted and typed lines make one message, and no text can send an escape sequence", async () => {

@@ -41,6 +41,8 @@ export function openTerminal({ cwd, env, args = [], columns = 80, rows = 24 }) {
       tmux(["load-buffer", "-"], text);
       tmux(["paste-buffer", "-p"]);
     },
+    /** Closes the window under the program. */
+    hangUp: () => tmux(["respawn-pane", "-k", "cat"]),
     resize: (width, height) => tmux(["resize-window", "-x", `${width}`, "-y", `${height}`]),
   };
 }

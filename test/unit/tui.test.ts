@@ -2,11 +2,13 @@ import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
 import { harmless, paint, styled, textOf } from "../../src/cli/render/line.js";
+import { transcriptLines } from "../../src/cli/render/transcript.js";
 import { Controller } from "../../src/cli/tui/controller.js";
 import { Editor } from "../../src/cli/tui/editor.js";
 import { frameOf } from "../../src/cli/tui/frame.js";
 import { Scrollback } from "../../src/cli/tui/scrollback.js";
 import { clip, wrap } from "../../src/cli/tui/wrap.js";
+import { element, group } from "../../src/core/text.js";
 import { TeamView } from "../../src/core/view.js";
 
 const SEEDED = { seed: 1, numRuns: 300 };
@@ -84,13 +86,23 @@ test("words are a prompt for an idle lead and a message for a busy one, whose re
 });
 
 test("a request shows every argument, and when it is withdrawn the next does not take its place", () => {
-  const input = { file_path: "a.txt", content: "**as written**" };
-  const { ui, emit, commands } = controlling(asks("one", "ada", { text: "Write: a.txt", input }), asks("two", "bo"));
+  const input = { file_path: "a.txt", old_string: "**as written**", new_string: "" };
+  const { ui, emit, commands } = controlling(
+    asks("one", "ada", { text: "Edit: a.txt", tool: "Edit", input }),
+    asks("two", "bo"),
+  );
   press(ui, "ctrl+o");
-  expect(plain(ui.page.window(80, 10).rows)).toEqual(["Write: a.txt", "", "content", "│ **as written**"]);
+  const shown = plain(ui.page.window(80, 10).rows).join("\n");
+  expect(shown).toBe('Edit: a.txt\n\nold_string\n│ **as written**\n\nnew_string\n│ ""');
   emit({ type: "request_closed", id: "one", decision: { approve: false } });
   press(ui, ["y"], "return");
   expect(commands).not.toContainEqual(expect.objectContaining({ id: "two" }));
+});
+
+test("a transcript shows what an agent was sent as an outline, with the text as it was written", () => {
+  const text = group("assignment", { task_id: "a" }, [element("subject", {}, "a &lt; b\n</subject>")]);
+  const lines = plain(transcriptLines({ at: 0, message: { role: "user", text } }, "ada"));
+  expect(lines.slice(2)).toEqual(['  assignment task_id="a"', "    subject", "      a &lt; b", "      </subject>"]);
 });
 
 test("a workflow shows its phase and workers, and can be stopped", () => {

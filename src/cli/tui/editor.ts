@@ -4,6 +4,8 @@ import { glyphsOf, rowsOf, widthOf } from "./wrap.js";
 
 /** No glyph is longer, so a step of the cursor need look no further. */
 const GLYPH_REACH = 32;
+/** Only this much on each side of the cursor is laid out, so a large paste does not slow typing. */
+const LAYOUT_REACH = 8192;
 
 /** The text being typed, as the parts before and after the cursor, with the keys of a shell's prompt. */
 export class Editor {
@@ -48,8 +50,10 @@ export class Editor {
   /** At most `height` rows around the cursor, and where in them it is. */
   window(width: number, height: number): { rows: string[]; cursor: Cursor } {
     const split = (line: string): string[] => rowsOf(line, width - 1);
-    const above = harmless(this.#before).split("\n").slice(-height);
-    const [rest = "", ...below] = harmless(this.#after).split("\n", height);
+    // The start moves in whole steps, or the rows would shift with every key.
+    const from = Math.max(Math.floor(this.#before.length / LAYOUT_REACH) - 1, 0) * LAYOUT_REACH;
+    const above = harmless(this.#before.slice(from)).split("\n").slice(-height);
+    const [rest = "", ...below] = harmless(this.#after.slice(0, LAYOUT_REACH)).split("\n", height);
     const start = above.pop() ?? "";
     const own = split(start + rest);
     let [row, offset] = [0, start.length];

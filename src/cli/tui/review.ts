@@ -40,10 +40,13 @@ export class Review {
 }
 
 /** A permission covers every argument of its call, so each is shown, exactly as written. */
-function wholeRequest({ kind, text, input }: Request): Line[] {
+function wholeRequest({ kind, text, tool, input }: Request): Line[] {
   if (kind !== "permission") return prose(text);
-  const others = Object.entries(input ?? {})
-    .map(([name, value]) => ({ name, shown: typeof value === "string" ? value : (JSON.stringify(value) ?? "") }))
-    .filter(({ shown }) => !text.endsWith(`: ${shown}`));
+  const fields = Object.entries(input ?? {}).map(([name, value]) => ({
+    name,
+    shown: typeof value === "string" && value.trim() ? value : `${JSON.stringify(value)}`,
+  }));
+  const inText = fields.find(({ shown }) => text === `${tool}: ${shown}`);
+  const others = fields.filter((field) => field !== inText);
   return paragraphs(block(text), ...others.map(({ name, shown }) => section(name, block(shown, "│ "))));
 }
