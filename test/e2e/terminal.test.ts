@@ -130,6 +130,22 @@ describe.skipIf(NO_TMUX)("in a terminal (needs tmux)", () => {
     expect(text).not.toContain("older");
   });
 
+  test("a workflow shows its phase and workers, and is stopped by its id", async () => {
+    const script = 'phase("Reading"); return pipeline(args, (file) => agent("Read " + file));';
+    const lead = inOrder(call("Workflow", { script, args: ["a", "b"] }), "Started.");
+    let release = (_reply) => {};
+    const held = new Promise((resolve) => (release = resolve));
+    const { open } = await project(byAgent({ lead, other: () => held }));
+    const terminal = await open("--allow", "Workflow");
+    terminal.enter("Audit");
+    await terminal.shows(/0 of 2 calls ended +Reading/);
+    terminal.enter("/workflows");
+    await terminal.shows(/started.*Read a/);
+    terminal.enter(terminal.screen().match(/\/stop \S+/)[0]);
+    await terminal.shows(/ stopped/);
+    release("Too late.");
+  });
+
   test("a window that is closed ends the session in good order", async () => {
     const other = inOrder(call("Bash", { command: "sleep 600" }));
     const { cwd, open } = await project(byAgent({ lead: plans("a"), other }));

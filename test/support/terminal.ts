@@ -32,7 +32,6 @@ export function openTerminal({ cwd, env, args = [], columns = 80, rows = 24 }) {
     press,
     type,
     shows: (pattern) => until((text) => expect(text).toMatch(pattern)),
-    hides: (pattern) => until((text) => expect(text).not.toMatch(pattern)),
     enter(text) {
       type(text);
       press("Enter");

@@ -105,18 +105,6 @@ test("a transcript shows what an agent was sent as an outline, with the text as 
   expect(lines.slice(2)).toEqual(['  assignment task_id="a"', "    subject", "      a &lt; b", "      </subject>"]);
 });
 
-test("a workflow shows its phase and workers, and can be stopped", () => {
-  const { ui, commands } = controlling(
-    { type: "workflow_started", runId: "run-1", name: "audit" },
-    { type: "workflow_phase", runId: "run-1", title: "Reading" },
-    { type: "workflow_call", runId: "run-1", place: "0", label: "src/a.ts", agent: "worker-1", status: "started" },
-  );
-  press(ui, ["/workflows"], "return");
-  expect(plain(ui.page.window(80, 10).rows).join("\n")).toMatch(/audit +Reading.*\n +started +worker-1 +src\/a\.ts/);
-  press(ui, ["/stop r"], "tab", "return");
-  expect(commands).toEqual([{ type: "stop", target: "run-1" }]);
-});
-
 test("at every size, a frame of a large team fills the screen exactly and shows who waits", () => {
   const task = (index) => ({ id: `t${index}`, subject: "A task", status: index < 32 ? "in_progress" : "pending" });
   const { ui } = controlling(
