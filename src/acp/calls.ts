@@ -4,8 +4,13 @@ import * as z from "zod";
 /** The name under which an agent knows the team's tools. */
 export const TOOL_SERVER = "crewboard";
 
-/** The protocol has no field for an MCP call, so each agent spells one in its own way. */
-const TEAM_TOOL = new RegExp(`^(mcp__?|Tool: )?${TOOL_SERVER}(__?|/)\\w+$|^\\w+ \\(${TOOL_SERVER} MCP Server\\)$`);
+/** The protocol has no field for a call's MCP server. These are the ways of Claude Code, opencode, Codex and Gemini. */
+const TeamCall = z.union([
+  z.object({ name: z.string().startsWith(`mcp__${TOOL_SERVER}__`) }),
+  z.object({ title: z.string().regex(new RegExp(`^(${TOOL_SERVER}_|Tool: ${TOOL_SERVER}/)\\w+$`)) }),
+  z.object({ title: z.literal("Approve MCP tool call"), rawInput: z.object({ server_name: z.literal(TOOL_SERVER) }) }),
+  z.object({ toolCallId: z.string().startsWith(`mcp_${TOOL_SERVER}_`) }),
+]);
 
 /** Our tools that do the same, so that the user's rules and the display carry over. */
 const NAMES: Record<string, string> = {
@@ -26,6 +31,11 @@ const ShellInput = z.object({
   ]),
 });
 
+const RawOutput = z.union([
+  z.string(),
+  z.object({ formatted_output: z.string() }).transform((raw) => raw.formatted_output),
+]);
+
 /** A call of one of an agent's own tools, in our terms. */
 export interface OwnCall {
   name: string;
@@ -40,10 +50,11 @@ export function updated(call: ToolCallUpdate | undefined, update: ToolCallUpdate
 }
 
 /** Undefined for a call of the team's tools, which is gated and shown when it arrives over MCP. */
-export function ownCallOf({ kind, name, title, rawInput, locations, content }: ToolCallUpdate): OwnCall | undefined {
+export function ownCallOf(call: ToolCallUpdate): OwnCall | undefined {
+  const { kind, name, title, rawInput, locations, content } = call;
   const known = NAMES[kind ?? ""];
   // Where the kind is known, the title is a model's text.
-  if (!known && TEAM_TOOL.test(name ?? title ?? "")) return undefined;
+  if (!known && TeamCall.safeParse(call).success) return undefined;
   const diffs = content?.filter((part) => part.type === "diff") ?? [];
   const paths = [...new Set([...(locations ?? []), ...diffs].map(({ path }) => path))];
   if (known === "Bash") {
@@ -58,7 +69,9 @@ export function outputOf({ content, rawOutput }: ToolCallUpdate): string {
     if (part.type === "diff") return [`Changed ${part.path}.`];
     return part.type === "content" && part.content.type === "text" ? [part.content.text] : [];
   });
-  return texts.join("\n") || (typeof rawOutput === "string" ? rawOutput : (JSON.stringify(rawOutput) ?? ""));
+  const text = texts.join("\n") || (RawOutput.safeParse(rawOutput).data ?? JSON.stringify(rawOutput) ?? "");
+  // Output comes fenced for an editor's Markdown view.
+  return text.replace(/^(`{3,})\w*\n(.*)\n\1$/s, "$2");
 }
 
 function quoted(word: string): string {

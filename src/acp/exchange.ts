@@ -12,10 +12,12 @@ import type { Progress } from "./progress.js";
 
 /** How long an agent has to end a cancelled prompt before its process is ended for it. */
 const CANCEL_GRACE_MS = 2000;
+/** How long an agent has to end its prompt by itself. Agents report no usage for one that is cancelled. */
+const SIGN_OFF_MS = 30_000;
 
 /** These may wait for hours, and agents give up on an MCP call after about a minute. */
 const WAITING_TOOLS = ["ExitPlanMode", "AskUser", "WaitAgent"];
-const DEFERRED: ToolResult = { text: "Received. End your turn now: the result comes as your next message." };
+const SIGN_OFF = "End your turn now, with no further call.";
 
 export interface ExchangeTerms {
   progress: Progress;
@@ -39,6 +41,7 @@ export class Exchange implements Listener {
   usage: acp.Usage | undefined;
   readonly #answering = new Set<Promise<unknown>>();
   #silence: NodeJS.Timeout | undefined;
+  #signOff: NodeJS.Timeout | undefined;
   #grace: NodeJS.Timeout | undefined;
 
   constructor(
@@ -52,22 +55,19 @@ export class Exchange implements Listener {
     try {
       const { stopReason, usage } = await this.process.prompt(text, this);
       this.usage = usage ?? undefined;
-      if (stopReason === "end_turn" || this.#grace || (stopReason === "cancelled" && this.denial)) return;
+      if (stopReason === "end_turn" || this.#closing || (stopReason === "cancelled" && this.denial)) return;
       this.outcome = { kind: "fault", fault: { kind: "rejected", message: `${title} stopped early: ${stopReason}.` } };
     } catch (error) {
-      if (this.#grace) return;
+      if (this.#closing) return;
       const died = !this.process.alive;
       const message = `${title} failed: ${await this.process.explain(error)}`;
       // An agent retries by itself, so what it reports is a key, a quota or an outage, and no fault of the task's.
       this.outcome = died ? { kind: "failed", cause: "crashed", message } : providerFault(message);
     } finally {
-      clearTimeout(this.#silence);
-      clearTimeout(this.#grace);
       if (!this.process.alive) await this.process.stop();
       this.terms.withdraw();
       await Promise.allSettled(this.#answering);
-      // A call that was still out may have ended the prompt again.
-      clearTimeout(this.#grace);
+      for (const timer of [this.#silence, this.#signOff, this.#grace]) clearTimeout(timer);
     }
   }
 
@@ -82,7 +82,10 @@ export class Exchange implements Listener {
   onUpdate(update: acp.SessionUpdate): void {
     const { progress, maxSteps } = this.terms;
     this.#silence?.refresh();
-    if (update.sessionUpdate === "tool_call") this.denial = undefined;
+    if (update.sessionUpdate === "tool_call") {
+      this.denial = undefined;
+      if (this.#signOff && ownCallOf(update)) this.end();
+    }
     try {
       progress.note(update);
     } catch (error) {
@@ -97,25 +100,37 @@ export class Exchange implements Listener {
     const call = ownCallOf(this.terms.progress.noteCall(toolCall));
     let choice: acp.PermissionOptionKind = "allow_once";
     try {
-      if (call && !this.#grace) await this.#answer(this.terms.permit(call));
+      if (call && !this.#closing) await this.#answer(this.terms.permit(call));
     } catch (error) {
       this.denial = messageOf(error);
       choice = "reject_once";
     }
     // Never "always": the agent would stop asking, and might write that into the user's settings.
     const option = options.find(({ kind }) => kind === choice);
-    return option && !this.#grace ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" };
+    return option && !this.#closing ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" };
   }
 
   async onTool(name: string, input: unknown): Promise<ToolResult> {
-    if (this.#grace) return { text: "Your turn is over.", failed: true };
+    if (this.#closing) return { text: `This call was not made. ${SIGN_OFF}`, failed: true };
     const call: ToolCall = { type: "tool-call", id: newId("call"), name, input };
     // A plan may be approved in the middle of a prompt, and nothing may be handed in before the worktree is reset.
-    const defers = WAITING_TOOLS.includes(name) || (this.terms.planning && name === "TaskUpdate");
-    if (defers) this.deferred = call;
-    const result = defers ? DEFERRED : await this.#answer(this.terms.callTool(call));
-    if (defers || result.endsTurn) this.end(defers ? undefined : { kind: "yielded" });
-    return result;
+    if (WAITING_TOOLS.includes(name) || (this.terms.planning && name === "TaskUpdate")) {
+      this.deferred = call;
+      return this.#dismiss({ text: "Received. The result comes as your next message." });
+    }
+    const result = await this.#answer(this.terms.callTool(call));
+    if (!result.endsTurn) return result;
+    this.outcome ??= { kind: "yielded" };
+    return this.#dismiss(result);
+  }
+
+  get #closing(): boolean {
+    return this.#signOff !== undefined || this.#grace !== undefined;
+  }
+
+  #dismiss(result: ToolResult): ToolResult {
+    this.#signOff ??= setTimeout(() => this.end(), SIGN_OFF_MS);
+    return { ...result, text: `${result.text}\n${SIGN_OFF}` };
   }
 
   async #answer<Result>(answer: Promise<Result>): Promise<Result> {

@@ -49,12 +49,15 @@ test("a mixed team: each builds on the other's work, and they write to each othe
   expect(JSON.stringify(team.requestsOf("mate-1").at(-1))).toMatch(/Mind b\..*Made b\.|Made b\..*Mind b\./s);
 });
 
-test("its own TaskUpdate hands the work in once, and ends the prompt", async () => {
+test("its own TaskUpdate hands the work in once, and work after that is cancelled", async () => {
   const done = ["tool", "TaskUpdate", { taskId: "a", status: "completed", summary: "By hand." }];
-  const team = await startOutside(smallAgent([[["write", "a.txt", "a"], done, ["untilCancelled"]]]));
+  const team = await startOutside(
+    smallAgent([[["write", "a.txt", "a"], done, ["write", "late.txt", "x"], ["untilCancelled"]]]),
+  );
 
   expect(outcomeOf(await team.run("a"), "a")).toMatchObject({ status: "completed", summary: "By hand." });
   expect(team.eventsOf("tool_started").filter(({ tool }) => tool === "TaskUpdate")).toHaveLength(1);
+  expect(team.landedFiles()).not.toContain("late.txt");
 });
 
 test("a refusal and a red check go back to it", async () => {
@@ -146,9 +149,14 @@ test("with no model for the lead a plan waits for a person, and the next run goe
 test("its permission requests go through the user's rules, and then to the approver", async () => {
   const asks = [shell("npm test"), shell(["bash", "-lc", "rm -r x"]), shell("make"), shell("curl x")];
   const edits = [edit("a.txt"), edit("locked.txt"), edit("../outside.txt")];
-  const teamTool = ["ask", { title: "mcp__crewboard__TaskList" }];
-  const disguised = ["ask", { kind: "execute", title: "mcp__crewboard__TaskList" }];
-  const agent = smallAgent([[...asks, ...edits, teamTool, disguised], [["write", "a.txt", "a"]]]);
+  // As Claude Code, Codex and Gemini ask before a call of the team's tools.
+  const teamTools = [
+    { name: "mcp__crewboard__TaskList" },
+    { title: "Approve MCP tool call", rawInput: { server_name: "crewboard" } },
+    { toolCallId: "mcp_crewboard_TaskList__1" },
+  ].map((fields) => ["ask", fields]);
+  const disguised = ["ask", { kind: "execute", title: "crewboard_TaskList" }];
+  const agent = smallAgent([[...asks, ...edits, ...teamTools, disguised], [["write", "a.txt", "a"]]]);
   const team = await startOutside(agent, {
     allow: ["Bash(npm test)"],
     deny: ["Bash(rm:*)", "Edit(locked.txt)"],
@@ -157,7 +165,7 @@ test("its permission requests go through the user's rules, and then to the appro
 
   expect((await team.run("a")).outcome).toBe("done");
   const [yes, no] = ["allow_once", "reject_once"];
-  expect(agent.heard("permission")).toEqual([yes, no, yes, no, yes, no, no, yes, no]);
+  expect(agent.heard("permission")).toEqual([yes, no, yes, no, yes, no, no, yes, yes, yes, no]);
   expect(team.eventsOf("request_opened")[0].request).toMatchObject({ agent: "mate-1", text: "Bash: make" });
   expect(agent.heard("prompt")[1]).toContain("Permission was refused");
 });
