@@ -100,3 +100,16 @@ test("after a restart a new process is briefed, and finds the files as they were
   expect(agent.heard("prompt")[1]).toMatch(/<assignment task_id="a".*<roster>.*type="resumed"/s);
   expect(second.landed("half.txt")).toBe("half");
 });
+
+test("what one wrote in plan mode before it died is not handed to the next attempt", async () => {
+  const agent = smallAgent([
+    [...BUSY, ["die"]],
+    [["tool", "ExitPlanMode", { plan: "Add a.txt." }]],
+    [["write", "a.txt", "a"]],
+  ]);
+  const team = await startOutside(agent, { planApproval: "human", approve: () => true });
+
+  expect((await team.run("a")).outcome).toBe("done");
+  expect(team.landedFiles()).toContain("a.txt");
+  expect(team.landedFiles()).not.toContain("half.txt");
+});
