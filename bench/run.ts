@@ -15,6 +15,7 @@ const ROWS: Record<string, (inputs: Inputs) => Promise<Measure[]>> = {
   latency: async (inputs) => (await import("./latency.js")).measureLatency(inputs),
   engine: async (inputs) => (await import("./engine.js")).measureEngine(inputs),
   git: async (inputs) => (await import("./git.js")).measureGit(inputs),
+  cli: async (inputs) => (await import("./cli.js")).measureCli(inputs),
   memory: async (inputs) => (await import("./memory.js")).measureMemory(inputs),
 };
 
