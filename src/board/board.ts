@@ -184,6 +184,14 @@ export class Board {
     return () => void this.#store.listeners.delete(listener);
   }
 
+  /**
+   * Tells `rider` of this process's changes just before they are written, and what it asks of the board joins that write.
+   * During the call `current` shows the changes, which may yet fail to be written.
+   */
+  beforeWrite(rider: ChangeListener): void {
+    this.#store.riders.add(rider);
+  }
+
   /** Starts noticing other processes' writes without being asked to read. */
   watch(onError: (error: unknown) => void): void {
     this.#watch ??= watchFile(this.path, () => {

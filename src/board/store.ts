@@ -20,6 +20,7 @@ interface Operation {
 /** Runs operations on the board's file in order and under its lock. Those that wait share one write. */
 export class Store {
   readonly listeners = new Set<ChangeListener>();
+  readonly riders = new Set<ChangeListener>();
   readonly #waiting: Operation[] = [];
   #last: Promise<unknown> = Promise.resolve();
   #draining = false;
@@ -52,7 +53,7 @@ export class Store {
 
   refresh(): void {
     // Nobody else can write under our lock, and our own write must not be taken for news before it is synced.
-    if (!this.#locked) this.#announce(this.file.refresh());
+    if (!this.#locked) tell(this.listeners, this.file.refresh());
   }
 
   async close(): Promise<void> {
@@ -85,8 +86,9 @@ export class Store {
     }
   }
 
-  #takeBatch(): Operation[] {
-    const next = this.#waiting.findIndex(({ prepare }, place) => prepare && place > 0);
+  /** An operation that prepares must be the first of its write. */
+  #takeBatch({ first = true } = {}): Operation[] {
+    const next = this.#waiting.findIndex(({ prepare }, place) => prepare && !(first && place === 0));
     return this.#waiting.splice(0, next < 0 ? this.#waiting.length : next);
   }
 
@@ -99,28 +101,33 @@ export class Store {
       const answers = batch.map((operation) => answerTo(operation, edit));
       const { changes } = edit;
       if (changes.length === 0) return answers;
+      tell(this.riders, changes);
+      for (const operation of this.#takeBatch({ first: false })) {
+        batch.push(operation);
+        answers.push(answerTo(operation, edit));
+      }
       const encoded = this.file.encode(changes);
       // Nobody may see the changes until they are on disk.
       edit.undo();
       await this.file.commit(lease, encoded, changes);
-      this.#announce(changes);
+      tell(this.listeners, changes);
       return answers;
     } finally {
       this.#locked = false;
     }
   }
+}
 
-  #announce(changes: TaskChange[]): void {
-    if (changes.length === 0) return;
-    for (const listener of [...this.listeners]) {
-      try {
-        listener(changes);
-      } catch (error) {
-        // The write stands whatever a listener does, so its fault is raised apart, as an event target's would be.
-        queueMicrotask(() => {
-          throw error;
-        });
-      }
+function tell(listeners: Set<ChangeListener>, changes: TaskChange[]): void {
+  if (changes.length === 0) return;
+  for (const listener of [...listeners]) {
+    try {
+      listener(changes);
+    } catch (error) {
+      // The write stands whatever a listener does, so its fault is raised apart, as an event target's would be.
+      queueMicrotask(() => {
+        throw error;
+      });
     }
   }
 }

@@ -12,6 +12,8 @@ export interface BoardView {
   withStatus(status: TaskStatus): Task[];
   /** Pending tasks whose blockers have all completed, in claim order. Those kept for an owner are among them. */
   ready(): Task[];
+  /** The same tasks with the kept ones first, at the cost of as many as are read. */
+  claimable(): Iterable<Task>;
   isReady(id: string): boolean;
 }
 
@@ -90,10 +92,10 @@ export class TaskIndex implements BoardView {
     return this.#ordered().map(taskOf).reverse();
   }
 
-  /** The ready tasks that `owner` may take: those kept for it, then those kept for nobody. */
-  *claimable(owner: string): Generator<Task> {
+  /** The ready tasks that `owner` may take: those kept for it, or with no `owner` for anybody, then the rest. */
+  *claimable(owner?: string): Generator<Task> {
     const queue = this.#ordered();
-    const kept = [...this.#readyAndKept].filter(({ task }) => task.owner === owner);
+    const kept = [...this.#readyAndKept].filter(({ task }) => owner === undefined || task.owner === owner);
     yield* kept.sort(byUrgency).reverse().map(taskOf);
     for (let place = queue.length - 1; place >= 0; place--) {
       const { task } = queue[place] as Entry;

@@ -54,6 +54,12 @@ export class Assignment {
     );
   }
 
+  /** Its work is on its way to the board, and `current` already shows that. */
+  get handingIn(): boolean {
+    const status = this.team.board.current.get(this.task.id)?.status;
+    return this.#settling && (status === "completed" || status === "landing");
+  }
+
   /** Limits count per invocation. */
   renewBudget(): void {
     this.#attemptBudget = this.#freshBudget();

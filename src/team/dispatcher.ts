@@ -1,5 +1,6 @@
+import type { TaskChange } from "../board/board.js";
 import { LEAD } from "../core/ids.js";
-import type { Task } from "../core/task.js";
+import { isHeld, type Task } from "../core/task.js";
 import type { TeamContext } from "./context.js";
 import type { Recruit, Staff } from "./staff.js";
 import type { Teammate } from "./teammate.js";
@@ -14,11 +15,16 @@ export class Dispatcher {
   enabled = false;
   #running = false;
   #again = false;
+  /** Those for whom a claim is being made, or waits to be given. */
+  readonly #spokenFor = new Set<Teammate>();
+  #hiring = 0;
 
   constructor(
     private readonly team: TeamContext,
     private readonly staff: Staff,
-  ) {}
+  ) {
+    team.board.beforeWrite((changes) => this.#rideOn(changes));
+  }
 
   /** Something changed that may let a task start. Rounds never overlap, so each plans from committed state. */
   poke(): void {
@@ -26,6 +32,15 @@ export class Dispatcher {
     if (this.#running || !this.enabled) return;
     this.#running = true;
     this.team.pulse.track(this.#run());
+  }
+
+  /** Claims in the very write that frees a teammate or a task, which saves the next task the wait for another. */
+  #rideOn(changes: TaskChange[]): void {
+    const { supervisor, pulse } = this.team;
+    // A task that has just been taken from a teammate must first be seen to be in handover.
+    const onlyProgress = changes.every(({ after }) => isHeld(after) || after.status === "completed");
+    if (!this.enabled || supervisor.paused || this.#hiring > 0 || !onlyProgress) return;
+    for (const teammate of this.#plan().claimers) pulse.track(this.#claimFor(teammate).finally(() => this.poke()));
   }
 
   async #run(): Promise<void> {
@@ -45,19 +60,35 @@ export class Dispatcher {
     const { claimers, recruits } = this.#plan();
     const steps = await Promise.allSettled([
       ...claimers.map((teammate) => this.#claimFor(teammate)),
-      ...recruits.map(async (recruit) => this.#claimFor(await this.staff.hire(recruit))),
+      ...recruits.map((recruit) => this.#hireAndClaim(recruit)),
     ]);
     for (const step of steps) if (step.status === "rejected") throw step.reason;
     if (this.#again) return;
     for (const teammate of this.staff.teammates) {
-      if (teammate.available && teammate.worked) this.team.pulse.track(this.staff.rest(teammate));
+      if (teammate.available && teammate.worked && !this.#spokenFor.has(teammate))
+        this.team.pulse.track(this.staff.rest(teammate));
     }
   }
 
+  async #hireAndClaim(recruit: Recruit): Promise<void> {
+    this.#hiring++;
+    const teammate = await this.staff.hire(recruit).finally(() => this.#hiring--);
+    await this.#claimFor(teammate);
+  }
+
   async #claimFor(teammate: Teammate): Promise<void> {
-    const accepts = (task: Task): boolean => this.#suits(teammate, task) && !this.#inHandover(task);
-    const claim = await this.team.board.claim(teammate.member.name, { accepts });
-    if (claim) await this.staff.give(teammate, claim);
+    const lastTurn = teammate.finishing ? teammate.agent.turn : undefined;
+    // A write that lost the lock is made again, and the work may be refused the second time.
+    const isFree = (): boolean => !teammate.assignment || teammate.finishing;
+    const accepts = (task: Task): boolean => isFree() && this.#suits(teammate, task) && !this.#inHandover(task);
+    this.#spokenFor.add(teammate);
+    try {
+      const claim = await this.team.board.claim(teammate.member.name, { accepts });
+      await lastTurn?.ended;
+      if (claim) await this.staff.give(teammate, claim);
+    } finally {
+      this.#spokenFor.delete(teammate);
+    }
   }
 
   #plan(): Round {
@@ -68,15 +99,16 @@ export class Dispatcher {
     // A teammate that waits for a person does not count, so that one question parks one task and not the team.
     const parked = new Set(requests.forPerson.map(({ agent }) => agent));
     const present = this.staff.teammates.filter(({ agent }) => !agent.stopping && !parked.has(agent.name));
-    const free = new Set(present.filter(({ available }) => available));
+    const open = present.filter((teammate) => !this.#spokenFor.has(teammate));
+    const free = new Set([...open.filter(({ available }) => available), ...open.filter(({ finishing }) => finishing)]);
     const named = present.filter(({ member }) => !member.hired);
     let places = policy.teammates - present.filter((each) => each.member.hired && !free.has(each)).length;
     let vacancies = this.#leadIsStaffing ? 0 : supervisor.room;
     if (free.size === 0 && (places <= 0 || vacancies <= 0)) return round;
 
     const names = this.staff.freeNames();
-    const ready = board.current.ready().filter((task) => !this.#inHandover(task));
-    for (const task of [...ready.filter(({ owner }) => owner), ...ready.filter(({ owner }) => !owner)]) {
+    for (const task of board.current.claimable()) {
+      if (this.#inHandover(task)) continue;
       const teammate = [...free].find((each) => (places > 0 || !each.member.hired) && this.#suits(each, task));
       const role = task.agent ?? policy.agent;
       if (teammate) {

@@ -1,6 +1,7 @@
 import type { Claim } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
 import { LEAD } from "../core/ids.js";
+import { wakes } from "../core/mail.js";
 import type { Task } from "../core/task.js";
 import { element, headline } from "../core/text.js";
 import type { Input, TurnOutcome } from "../core/turn.js";
@@ -81,6 +82,12 @@ export class Teammate implements Duty {
 
   get awaitsSomething(): boolean {
     return this.team.requests.parks(this.member.name) || [...this.agent.descendants()].some((child) => child.turn);
+  }
+
+  /** It will be available as soon as the write that is being made has ended its turn. */
+  get finishing(): boolean {
+    const { name, orders } = this.agent;
+    return !!this.assignment?.handingIn && orders.length === 0 && !this.team.mailboxes.unread(name).some(wakes);
   }
 
   async workplace(): Promise<string> {
