@@ -1,11 +1,14 @@
 import { EventEmitter } from "node:events";
-import type { Board } from "../board/board.js";
+import type { Board, TaskChange } from "../board/board.js";
 import { messageOf } from "../core/errors.js";
-import { type Emit, Event } from "../core/events.js";
+import { type Emit, Event, type EventBody } from "../core/events.js";
 import type { Task } from "../core/task.js";
 import { TeamView } from "../core/view.js";
 import { AppendLog, readLog } from "../system/append-log.js";
 import { changeOf } from "../team/task-change.js";
+
+/** Events that are known together share a write to the log. */
+const EVENTS_A_WRITE = 256;
 
 export function replay(path: string): TeamView {
   const view = new TeamView();
@@ -17,7 +20,7 @@ export function replay(path: string): TeamView {
 export class Journal extends EventEmitter<{ event: [Event] }> {
   readonly view: TeamView;
   readonly #log: AppendLog<Event>;
-  readonly #queue: Parameters<Emit>[0][] = [];
+  readonly #queue: EventBody[] = [];
   #closed = false;
 
   constructor(
@@ -30,29 +33,19 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
     this.#log = new AppendLog(path);
   }
 
-  /** An event that a listener causes waits its turn, so that all listeners hear one order. */
-  readonly record: Emit = (body) => {
-    if (this.#closed || this.#queue.push(body) > 1) return;
-    for (const next of this.#queue) {
-      const logged = next.type !== "text_delta";
-      this.#publish({ ...next, seq: this.view.seq + Number(logged), at: Date.now() }, logged);
-    }
-    this.#queue.length = 0;
-  };
+  readonly record: Emit = (body) => this.#recordAll([body]);
 
   /** Records what changed on the board while no leader ran, and then each change as it comes. */
   follow(board: Board): void {
-    const tell = (before: Task | undefined, task: Task): void =>
-      this.record({ type: "task_changed", change: changeOf(before, task), task });
-    for (const task of board.current.all()) {
-      const known = this.view.tasks.get(task.id);
-      if (!known || fingerprint(known) !== fingerprint(task)) tell(known, task);
-    }
+    const tell = (changes: TaskChange[]): void =>
+      this.#recordAll(
+        changes.map(({ before, after: task }) => ({ type: "task_changed", change: changeOf(before, task), task })),
+      );
+    const known = Array.from(board.current.all(), (after) => ({ before: this.view.tasks.get(after.id), after }));
+    tell(known.filter(({ before, after }) => !before || fingerprint(before) !== fingerprint(after)));
     // A board that the user has replaced may lack tasks that the log knows.
     for (const id of this.view.tasks.keys()) if (!board.current.get(id)) this.view.tasks.delete(id);
-    board.onChange((changes) => {
-      for (const { before, after } of changes) tell(before, after);
-    });
+    board.onChange(tell);
   }
 
   close(): void {
@@ -61,12 +54,33 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
     this.removeAllListeners();
   }
 
-  #publish(event: Event, logged: boolean): void {
+  /** An event that a listener causes waits its turn, so that all listeners hear one order. */
+  #recordAll(bodies: EventBody[]): void {
+    if (this.#closed) return;
+    const busy = this.#queue.length > 0;
+    for (const body of bodies) this.#queue.push(body);
+    if (busy) return;
+    for (let done = 0; done < this.#queue.length; ) {
+      const events = this.#write(this.#queue.slice(done, done + EVENTS_A_WRITE));
+      for (const event of events) this.#publish(event);
+      done += events.length;
+    }
+    this.#queue.length = 0;
+  }
+
+  #write(bodies: EventBody[]): Event[] {
+    const isLogged = ({ type }: EventBody): boolean => type !== "text_delta";
+    let { seq } = this.view;
+    const events = bodies.map((body) => ({ ...body, seq: isLogged(body) ? ++seq : seq, at: Date.now() }));
     try {
-      if (logged) this.#log.append(event);
+      if (seq > this.view.seq) this.#log.append(...events.filter(isLogged));
     } catch (error) {
       this.onWriteError(error);
     }
+    return events;
+  }
+
+  #publish(event: Event): void {
     this.view.apply(event);
     for (const listener of this.listeners("event")) {
       try {

@@ -1,4 +1,4 @@
-import { closeSync, fdatasync, fstatSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, fdatasync, fstatSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import type * as z from "zod";
@@ -12,9 +12,13 @@ const NEWLINE = 0x0a;
 const TORN = " torn\n";
 const CHUNK_BYTES = 256 * 1024;
 
+const syncData = promisify(fdatasync);
+
 /** A file of JSON lines that only grows. Several processes may append to it. */
 export class AppendLog<Entry extends object> {
   #descriptor: number | undefined;
+  /** Where the last line written here ends, if nobody else has written meanwhile. */
+  #end: number | undefined;
 
   constructor(readonly path: string) {}
 
@@ -23,7 +27,10 @@ export class AppendLog<Entry extends object> {
     const lines = entries.map((entry) => `${JSON.stringify({ ...entry, v: FORMAT })}\n`).join("");
     try {
       const descriptor = this.#open();
-      writeFileSync(descriptor, endsMidLine(descriptor) ? TORN + lines : lines);
+      const { size, midLine } = endOf(descriptor, this.#end);
+      const bytes = Buffer.from(midLine ? TORN + lines : lines);
+      writeFileSync(descriptor, bytes);
+      this.#end = size + bytes.length;
     } catch (error) {
       throw writeFailed(this.path, error);
     }
@@ -31,7 +38,7 @@ export class AppendLog<Entry extends object> {
 
   async sync(): Promise<void> {
     try {
-      await promisify(fdatasync)(this.#open());
+      await syncData(this.#open());
     } catch (error) {
       throw writeFailed(this.path, error);
     }
@@ -39,12 +46,12 @@ export class AppendLog<Entry extends object> {
 
   close(): void {
     if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
+    this.#descriptor = this.#end = undefined;
   }
 
   #open(): number {
     if (this.#descriptor === undefined) {
-      mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
+      if (!existsSync(this.path)) mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
       this.#descriptor = openSync(this.path, "a+", 0o600);
     }
     return this.#descriptor;
@@ -52,10 +59,12 @@ export class AppendLog<Entry extends object> {
 }
 
 /** A writer that died can leave half a line, which must not swallow the next entry. */
-function endsMidLine(descriptor: number): boolean {
+function endOf(descriptor: number, expected: number | undefined): { size: number; midLine: boolean } {
+  const last = Buffer.allocUnsafe(2);
+  if (expected && readSync(descriptor, last, 0, 2, expected - 1) === 1)
+    return { size: expected, midLine: last[0] !== NEWLINE };
   const { size } = fstatSync(descriptor);
-  const last = Buffer.alloc(1);
-  return size > 0 && readSync(descriptor, last, 0, 1, size - 1) === 1 && last[0] !== NEWLINE;
+  return { size, midLine: size > 0 && readSync(descriptor, last, 0, 1, size - 1) === 1 && last[0] !== NEWLINE };
 }
 
 /** Where a reader has got to. Pass the same one again to read only what is new. */

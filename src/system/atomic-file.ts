@@ -5,6 +5,8 @@ import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { writeFailed } from "./write-failed.js";
 
+export const syncFile: (descriptor: number) => Promise<void> = promisify(fsync);
+
 /** Replaces a file so that a reader, or a restart after a power cut, finds all of the old text or all of the new. */
 export async function writeAtomically(path: string, text: string, { fsync = true } = {}): Promise<void> {
   const writeFileAtomic: typeof import("write-file-atomic") = createRequire(import.meta.url)("write-file-atomic");
@@ -23,7 +25,7 @@ export async function writeAtomically(path: string, text: string, { fsync = true
 export async function syncFolder(folder: string): Promise<void> {
   const descriptor = openSync(folder, "r");
   try {
-    await promisify(fsync)(descriptor);
+    await syncFile(descriptor);
   } finally {
     closeSync(descriptor);
   }

@@ -3,9 +3,8 @@ import { createRequire } from "node:module";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { promisify } from "node:util";
 import { CrewboardError, hasCode } from "../core/errors.js";
-import { syncFolder } from "./atomic-file.js";
+import { syncFile, syncFolder } from "./atomic-file.js";
 import { writeFailed } from "./write-failed.js";
 
 /*
@@ -26,6 +25,8 @@ const STALLED_MS = 5000;
 const DEAD_MS = 200;
 const PATIENCE_MS = 60_000;
 const LONGEST_PAUSE_MS = 32;
+
+const load = createRequire(import.meta.url);
 
 export interface Lease {
   /** Throws `lock_lost` if the lock was taken away. */
@@ -49,7 +50,7 @@ export async function withLock<T>(path: string, work: (lease: Lease) => Promise<
 }
 
 async function acquire(draft: Draft): Promise<() => Promise<void>> {
-  const { lock }: typeof import("proper-lockfile") = createRequire(import.meta.url)("proper-lockfile");
+  const { lock }: typeof import("proper-lockfile") = load("proper-lockfile");
   const options = {
     lockfilePath: draft.folder,
     realpath: false,
@@ -122,7 +123,7 @@ class Draft implements Lease {
       // A disk that fills up shows as a short write. Writing the rest raises the real error.
       const size = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
       if (written < size) fs.writeFileSync(descriptor, Buffer.concat(chunks).subarray(written));
-      await promisify(fs.fsync)(descriptor);
+      await syncFile(descriptor);
       const stats = fs.fstatSync(descriptor);
       // While the old file is open, the rename does not stop to free its blocks. Closing it does that, off this thread.
       if (fs.existsSync(this.target)) replaced = fs.openSync(this.target, "r");
