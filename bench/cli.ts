@@ -25,13 +25,16 @@ export async function measureCli({ seed, folder }: Inputs): Promise<Measure[]> {
   let claims = 0;
   const cases = [
     { ours: "task list --ready", theirs: (): string => "task list --ready --plain" },
-    { ours: "task claim --as ann", theirs: (): string => `task edit ${++claims} --status Doing --assignee ann --plain` },
+    {
+      ours: "task claim --as ann",
+      theirs: (): string => `task edit ${++claims} --status Doing --assignee ann --plain`,
+    },
   ];
   const measures: Measure[] = [];
   for (const { ours, theirs } of cases) {
     const times = await inTurns(
       ROUNDS,
-      () => timed(() => run(cwd, process.execPath, [CLI, ...ours.split(" ")])),
+      () => timeCommand(cwd, ours),
       () => timed(() => run(cwd, "backlog", theirs().split(" "))),
     );
     measures.push(timesLess(`\`${ours}\` on 1,000 tasks, whole process`, ...times, "ms", 5));
@@ -39,8 +42,13 @@ export async function measureCli({ seed, folder }: Inputs): Promise<Measure[]> {
   return measures;
 }
 
-function run(cwd: string, program: string, args: string[]): void {
-  execFileSync(program, args, { cwd, stdio: "pipe" });
+/** One whole process of the built CLI. */
+export function timeCommand(cwd: string, command: string, env = process.env): Promise<number> {
+  return timed(() => run(cwd, process.execPath, [CLI, ...command.split(" ")], env));
+}
+
+function run(cwd: string, program: string, args: string[], env = process.env): void {
+  execFileSync(program, args, { cwd, env, stdio: "pipe", maxBuffer: Infinity });
 }
 
 /** Its look at remotes and other branches is turned off, since ours does neither. */

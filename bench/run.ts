@@ -17,12 +17,15 @@ const ROWS: Record<string, (inputs: Inputs) => Promise<Measure[]>> = {
   git: async (inputs) => (await import("./git.js")).measureGit(inputs),
   cli: async (inputs) => (await import("./cli.js")).measureCli(inputs),
   memory: async (inputs) => (await import("./memory.js")).measureMemory(inputs),
+  workflow: async (inputs) => (await import("./workflow.js")).measureWorkflow(inputs),
+  scale: async (inputs) => (await import("./scale.js")).measureScale(inputs),
 };
+const USUAL_ROWS = Object.keys(ROWS).filter((row) => row !== "scale");
 
 program
   .name("npm run bench --")
   .description("Measures Crewboard beside its baselines. Exits with 1 if a goal is missed or a row cannot be measured.")
-  .addArgument(new Argument("[rows...]", "the rows to measure; all by default").choices(Object.keys(ROWS)))
+  .addArgument(new Argument("[rows...]", "the rows to measure; by default all but scale").choices(Object.keys(ROWS)))
   .option("--seed <number>", "generates other inputs", parseSeed, 1)
   .option("--graph <files...>", "plans for the row `plans`, in place of the generated ones", [])
   .option("--in-process", "measures one row in this process, as a profiler needs")
@@ -30,7 +33,7 @@ program
 const { seed, graph: graphs, inProcess } = program.opts<{ seed: number; graph: string[]; inProcess?: true }>();
 
 if (inProcess) await measureHere(program.args[0] ?? "");
-else await measureEach(program.args.length > 0 ? program.args : Object.keys(ROWS));
+else await measureEach(program.args.length > 0 ? program.args : USUAL_ROWS);
 
 /** A process for each row, so that none inherits another's heap or compiled code. */
 async function measureEach(rows: string[]): Promise<void> {

@@ -7,6 +7,10 @@ export function newFolder(parent: string): string {
   return mkdtempSync(join(parent, "case-"));
 }
 
+export function environmentIn(folder: string): NodeJS.ProcessEnv {
+  return { ...process.env, XDG_STATE_HOME: join(folder, "state") };
+}
+
 /** Runs `use` on a real session, with only the model scripted. Without a `cwd` it has no git. */
 export async function withSession<T>(
   folder: string,
@@ -16,7 +20,7 @@ export async function withSession<T>(
 ): Promise<T> {
   const session = await createSession({
     ...(!options.cwd && { cwd: newFolder(folder), isolation: "none" }),
-    env: { ...process.env, XDG_STATE_HOME: join(folder, "state") },
+    env: environmentIn(folder),
     model: scriptedModel(script, { record: false }),
     maxTokens: Number.MAX_SAFE_INTEGER,
     sandbox: false,
