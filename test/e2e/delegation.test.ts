@@ -15,7 +15,9 @@ const answered = async (team, name, text) => {
 
 test("completion-wakes-waiter: at once, with a notice of fixed shape", async () => {
   const team = await start({
-    lead: inOrder(background("scout", { description: "Find the bug" }), wait()),
+    lead: inOrder([background("scout", { description: "Find the bug" }), background("busy")], wait()),
+    // With another still at work, only the completion itself can end the wait.
+    busy: after(latch(), "Never."),
     scout: after(() => team.until(agentIs("lead", "waiting")), "It is in a.ts."),
   });
   await team.session.prompt("Go");
