@@ -43,6 +43,11 @@ export function wakes(mail: Mail): boolean {
   return "wake" in mail ? mail.wake : true;
 }
 
+/** Even quiet words end a wait. The runtime's quiet notices are not worth a model call. */
+export function endsWait(mail: Mail): boolean {
+  return mail.kind !== "notice" || mail.wake;
+}
+
 export function renderMail(mail: Mail): string {
   switch (mail.kind) {
     case "message":

@@ -20,8 +20,14 @@ export async function steer({ team, shift, crew, lead, office }: Engine, command
     case "answer":
       await requests.decide(command.id, USER, decisionOf(command));
       return void shift.admit();
-    case "interrupt":
-      return supervisor.interrupt(supervisor.get(command.agent));
+    case "interrupt": {
+      const agent = supervisor.get(command.agent);
+      await supervisor.interrupt(agent);
+      const holdsUp = lead.interrupted || (agent.kind === "teammate" && agent.duty.taskId);
+      if (!agent.interrupted || !holdsUp || team.policy.attended) return;
+      const text = `${agent.name} is interrupted, and waits for "crewboard send ${agent.name} TEXT" or "crewboard resume".`;
+      return emit({ type: "notice", level: "info", text });
+    }
     case "pause":
       supervisor.paused = true;
       return emit({ type: "paused" });

@@ -25,7 +25,11 @@ export class Crew {
   }
 
   get formed(): boolean {
-    return this.#dispatcher.enabled || this.staff.teammates.length > 0;
+    return this.working || this.staff.teammates.length > 0;
+  }
+
+  get working(): boolean {
+    return this.#dispatcher.enabled;
   }
 
   /** Starts working the board in the middle of a conversation. */
@@ -35,10 +39,11 @@ export class Crew {
     if (this.#prepared && !this.#woundDown) this.start();
   }
 
-  /** Takes up whatever is open, the tasks of interrupted teammates too. */
+  /** Takes up whatever is open, the work of interrupted agents too. */
   async resume(): Promise<void> {
+    this.lead.carryOn();
     if ([...this.team.board.current.all()].some(isOpen)) await this.form();
-    for (const teammate of this.staff.teammates) if (!teammate.agent.turn) teammate.carryOn();
+    this.#carryOn();
   }
 
   disband(): void {
@@ -67,9 +72,9 @@ export class Crew {
   }
 
   start(): void {
-    if (this.#dispatcher.enabled) return;
+    if (this.working) return;
     this.#dispatcher.enabled = true;
-    for (const teammate of this.staff.teammates) if (!teammate.agent.turn) teammate.carryOn();
+    this.#carryOn();
     for (const task of this.team.board.current.withStatus("landing")) this.#land(task);
     this.poke();
   }
@@ -106,6 +111,12 @@ export class Crew {
     } finally {
       this.team.pulse.track(Promise.all(warming));
     }
+  }
+
+  #carryOn(): void {
+    // An interrupted turn may still be on its way out.
+    for (const teammate of this.staff.teammates)
+      if (!teammate.agent.turn || teammate.agent.interrupted) teammate.carryOn();
   }
 
   #react(changes: TaskChange[]): void {

@@ -40,6 +40,11 @@ export class Lead implements Duty {
     return this.#alive.signal;
   }
 
+  /** A person has cut short its work on a goal. */
+  get interrupted(): boolean {
+    return this.#goal !== undefined && this.agent.interrupted;
+  }
+
   workplace(): Promise<string> {
     return this.team.workshop.readingRoom();
   }
@@ -82,6 +87,10 @@ export class Lead implements Duty {
     if (!known) this.team.emit({ type: "prompted", text: goal });
     else if (this.team.requests.parks(LEAD)) return;
     void this.team.supervisor.order(this.agent, () => (known ? [] : [{ id, text: this.#fromUser(goal) }]));
+  }
+
+  carryOn(): void {
+    if (this.interrupted) void this.team.supervisor.order(this.agent, () => []);
   }
 
   hear(task: Task): void {

@@ -6,6 +6,7 @@ import type { Pulse, TeamContext } from "./context.js";
 import type { Crew } from "./crew.js";
 import { endingAtRest } from "./ending.js";
 import type { Lead } from "./lead.js";
+import { stir } from "./standstill.js";
 
 export interface ShiftParts {
   team: TeamContext;
@@ -197,26 +198,10 @@ export class Shift implements Pulse {
   }
 
   #rest(): void {
-    const { team, crew, lead } = this.parts();
     if (this.#verdict) return void this.halt(this.#verdict);
-    const parked = team.requests.forPerson.length > 0;
-    const interrupted = crew.staff.teammates.some(({ assignment, agent }) => assignment && !agent.turn);
-    if (team.policy.attended && (parked || interrupted)) return;
-    // The lead hears that nothing can move only when that is so: once nobody below it is merely waiting.
-    const stirred = !parked && (this.#endWait(1) || lead.hearOfRest() || this.#endWait(0));
-    if (stirred) this.#lookSoon();
-    else if (this.#onEnd) void this.halt(endingAtRest(team, lead.trouble));
-  }
-
-  /** Nothing is running, so only a person could send what a `WaitAgent` call waits for. */
-  #endWait(fromDepth: number): boolean {
-    const { supervisor, mailboxes } = this.parts().team;
-    const listening = supervisor.agents.filter(
-      ({ turn, name, depth }) =>
-        turn?.endWait && depth >= fromDepth && (this.#onEnd || mailboxes.unread(name).length > 0),
-    );
-    // The deepest goes first: its ancestors may be waiting for what it does next.
-    listening.sort((a, b) => b.depth - a.depth)[0]?.turn?.endWait?.("stalled");
-    return listening.length > 0;
+    const parts = this.parts();
+    const standstill = stir(parts, { inRun: this.#onEnd !== undefined });
+    if (standstill === "stirred") this.#lookSoon();
+    if (standstill === "final" && this.#onEnd) void this.halt(endingAtRest(parts.team, parts.lead.trouble));
   }
 }

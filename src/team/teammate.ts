@@ -124,6 +124,16 @@ export class Teammate implements Duty {
     void this.team.supervisor.order(agent, (signal) => this.#open(assignment, signal));
   }
 
+  /** For one that is left holding its task with nothing to wake it, as when a sub-agent that it awaited is stopped. */
+  async nudge(): Promise<void> {
+    const { assignment, agent } = this;
+    if (!assignment?.begun) return this.carryOn();
+    await this.#remind(assignment).catch(unlessStale);
+    if (assignment.over.aborted && !agent.turn) await this.#clearAssignment();
+    this.noticeFence();
+    this.team.pulse.beat();
+  }
+
   /** The assignment for the task that the model names, which must be the one that it holds. */
   holding(taskId: string): Assignment {
     if (this.assignment?.begun && this.taskId === taskId) return this.assignment;
@@ -192,9 +202,14 @@ export class Teammate implements Duty {
       return assignment.sendBack(setback, { final });
     }
     if (outcome.kind !== "finished" || this.awaitsSomething) return;
-    if (this.team.mailboxes.unread(agent.name).some(({ kind }) => kind === "result")) return;
+    if (!this.team.mailboxes.unread(agent.name).some(({ kind }) => kind === "result")) await this.#remind(assignment);
+  }
+
+  async #remind(assignment: Assignment): Promise<void> {
+    const { agent } = this;
     if (assignment.reminded) {
-      const detail = `${agent.name} stopped twice without handing the work in. Its last words: ${outcome.text}`;
+      const words = agent.lastOutcome?.kind === "finished" ? ` Its last words: ${agent.lastOutcome.text}` : "";
+      const detail = `${agent.name} stopped twice without handing the work in.${words}`;
       return assignment.sendBack({ kind: "stalled", detail });
     }
     assignment.reminded = true;
@@ -243,7 +258,9 @@ export class Teammate implements Duty {
   }
 
   async #clearAssignment(): Promise<void> {
+    const ended = this.#assignment;
     await this.#stopChildren();
+    if (this.#assignment !== ended) return;
     this.team.requests.withdraw(({ agent }) => agent === this.member.name);
     this.#assignment = undefined;
   }

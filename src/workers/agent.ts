@@ -30,8 +30,11 @@ export class Turn {
     return this.#abort.signal;
   }
 
-  abort(): void {
+  /** Resolves once the turn has ended. */
+  abort(): Promise<void> {
     this.#abort.abort();
+    this.endWait?.("interrupted");
+    return this.ended;
   }
 
   mayRead(mail: Mail): boolean {
@@ -39,7 +42,7 @@ export class Turn {
   }
 }
 
-export type WaitEnd = "mail" | "timeout" | "stalled" | "interrupted";
+export type WaitEnd = "mail" | "timeout" | "stalled" | "ordered" | "interrupted";
 
 export interface AgentSpec {
   name: string;
@@ -65,6 +68,8 @@ export class Agent {
   state: AgentState = "idle";
   turn: Turn | undefined;
   lastOutcome: TurnOutcome | undefined;
+  /** A person ended its last turn, and has yet to say what comes next. */
+  interrupted = false;
   /** What its current work answers, and the turn that asked. */
   asked = { text: "", turn: "" };
   stopping: Promise<void> | undefined;

@@ -1,7 +1,7 @@
 import type { AgentState } from "../core/agent-info.js";
 import { CrewboardError, messageOf } from "../core/errors.js";
 import { LEAD } from "../core/ids.js";
-import { type Mail, renderMail, wakes } from "../core/mail.js";
+import { endsWait, type Mail, renderMail, wakes } from "../core/mail.js";
 import { listOf } from "../core/text.js";
 import type { Input, TurnOutcome } from "../core/turn.js";
 import { Admission } from "./admission.js";
@@ -97,6 +97,7 @@ export class Supervisor {
     if (agent.stopping || this.#holds(agent)) return Promise.resolve(INTERRUPTED);
     return new Promise((settle) => {
       agent.orders.push({ open, settle });
+      agent.turn?.endWait?.("ordered");
       this.#wake(agent);
     });
   }
@@ -131,7 +132,8 @@ export class Supervisor {
     const { turn } = agent;
     if (!turn || turn.signal.aborted) return "interrupted";
     let end: WaitEnd = "mail";
-    if (this.options.mailboxes.unread(agent.name).length === 0) {
+    if (!this.options.mailboxes.unread(agent.name).some(endsWait)) {
+      if (agent.orders.length > 0) return "ordered";
       const timer = setTimeout(() => turn.endWait?.("timeout"), timeoutMs);
       end = await this.whileWaiting(agent, new Promise<WaitEnd>((resolve) => (turn.endWait = resolve)));
       turn.endWait = undefined;
@@ -143,10 +145,8 @@ export class Supervisor {
 
   /** Ends the agent's turn and leaves it usable. */
   async interrupt(agent: Agent): Promise<void> {
-    const { turn } = agent;
-    turn?.abort();
-    turn?.endWait?.("interrupted");
-    await turn?.ended;
+    if (agent.turn) agent.interrupted = true;
+    await agent.turn?.abort();
   }
 
   /** Stops the agent and its descendants for good. */
@@ -172,9 +172,10 @@ export class Supervisor {
   }
 
   /** Interrupts the agent and drops the orders that it has not begun. */
-  dropWork(agent: Agent): Promise<void> {
+  async dropWork(agent: Agent): Promise<void> {
     for (const order of agent.orders.splice(0)) order.settle(INTERRUPTED);
-    return this.interrupt(agent);
+    agent.interrupted = false;
+    await agent.turn?.abort();
   }
 
   async #remove(agent: Agent, endings: Promise<void>[]): Promise<void> {
@@ -197,10 +198,7 @@ export class Supervisor {
   #announce(mail: Mail): void {
     const agent = this.#agents.get(mail.to);
     if (!agent) return;
-    if (mail.kind !== "notice" || mail.wake) agent.turn?.endWait?.("mail");
-    if (!agent.turn && mail.kind === "message") {
-      agent.asked = { text: mail.text, turn: this.#agents.get(mail.from)?.turn?.id ?? "" };
-    }
+    if (endsWait(mail)) agent.turn?.endWait?.("mail");
     if (wakes(mail)) this.#wake(agent);
   }
 
@@ -211,7 +209,10 @@ export class Supervisor {
     const order = mail.some(({ kind }) => kind === "result") ? undefined : agent.orders.shift();
     if (!order && !mail.some(wakes)) return;
     const turn = new Turn(order);
+    const cause = order ? undefined : mail.find((item) => item.kind === "message" && item.wake);
+    if (cause) agent.asked = { text: cause.text, turn: this.#agents.get(cause.from)?.turn?.id ?? "" };
     if (!order) this.#adoptResults(agent, turn);
+    agent.interrupted = false;
     agent.turn = turn;
     turn.ended = this.#runTurn(agent, turn);
   }

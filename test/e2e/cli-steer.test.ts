@@ -50,7 +50,7 @@ test("status --watch notices a leader that was killed", async () => {
   held.open();
 });
 
-test("interrupt ends a turn, and stop ends the run so that it can go on", async () => {
+test("stop ends the run so that it can go on, and after an interrupt it waits for a message", async () => {
   const held = latch();
   const { crewboard, run, requests } = await cliProject(ONE, async (request) => {
     await held.wait();
@@ -66,11 +66,11 @@ test("interrupt ends a turn, and stop ends the run so that it can go on", async 
   await expect.poll(() => requests.length, { timeout: 60_000 }).toBe(2);
   expect((await crewboard("interrupt", "nobody")).code).toBe(2);
   await crewboard.json("interrupt", requests[0].agent);
-  expect(await again.exited).toMatchObject({ code: 3, stdout: expect.stringContaining(requests[0].agent) });
+  await again.printed(/is interrupted/);
 
   held.open();
   await crewboard.json("send", requests[0].agent, "Use tabs");
-  expect((await crewboard(...run)).code).toBe(0);
+  expect((await again.exited).code).toBe(0);
   expect(requests.at(-1).text).toContain("Use tabs");
 });
 

@@ -46,7 +46,7 @@ test("completion-wakes-waiter: also for a child that failed before the call, in 
 });
 
 test("completion-wakes-waiter: mail ends a wait, and a timeout says that it timed out", async () => {
-  const team = await start({ lead: inOrder(wait(), wait(20)) });
+  const team = await start({ lead: inOrder(wait(), wait(20)) }, { attended: true });
   const turn = team.session.prompt("Go");
   await team.until(agentIs("lead", "waiting"));
   await team.session.command({ type: "send", to: "lead", text: "Quietly", wake: false });
@@ -308,7 +308,7 @@ test("stop-cascades: to descendants and their process trees", async () => {
 });
 
 test("stop-cascades: an interrupt ends a wait and leaves the agent usable", async () => {
-  const { session, until } = await start({ lead: inOrder(wait(), "Still here.") });
+  const { session, until } = await start({ lead: inOrder(wait(), "Still here.") }, { attended: true });
   const turn = session.prompt("Wait");
   await until(agentIs("lead", "waiting"));
   await session.command({ type: "interrupt", agent: "lead" });

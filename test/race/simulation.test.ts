@@ -118,7 +118,8 @@ async function simulate(seed, seen) {
     if (step > CHAOS_STEPS + HEALING_STEPS) assert.fail(`no progress after healing:\n${describe(team, endings)}`);
     if (step === CHAOS_STEPS) {
       players.healed = true;
-      if (team.supervisor.paused) steer(engine, { type: "resume" }).catch(refused);
+      const { paused, agents } = team.supervisor;
+      if (paused || agents.some(({ interrupted }) => interrupted)) steer(engine, { type: "resume" }).catch(refused);
     }
     const mayMeddle = !players.healed && team.board.current.size > 0;
     if (mayMeddle && scheduler.below(8) === 0) steer(engine, meddle(scheduler, engine, players)).catch(refused);
@@ -133,7 +134,7 @@ async function simulate(seed, seen) {
   for (const { after } of options.planApproval ? completions : []) {
     assert(players.approved.has(`${after.owner} ${after.id}`), `${after.id} was done without an approved plan`);
   }
-  const broken = endings.find((ending) => ending.outcome === "stopped" && !/^Still held/.test(ending.reason));
+  const broken = endings.find((ending) => ending.outcome === "stopped");
   assert.equal(broken, undefined);
 }
 

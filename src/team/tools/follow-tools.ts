@@ -15,6 +15,7 @@ const WAIT_ENDS: Record<WaitEnd, string> = {
   mail: "Something has arrived; it follows.",
   timeout: "The wait timed out, and nothing arrived.",
   stalled: "No other agent is at work, so there is nothing more to wait for.",
+  ordered: "New work has come for you. End your turn to get it.",
   interrupted: "The wait was interrupted.",
 };
 
@@ -27,6 +28,10 @@ export function waitTool({ team }: Office): GatedTool {
     input: z.object({ timeout_ms: z.number().min(0).optional() }),
     readOnly: true,
     async run({ timeout_ms = DEFAULT_WAIT_MS }, { caller }) {
+      // Inside a wait, it could not be given a task.
+      if (caller.duty instanceof Teammate && !caller.duty.taskId && !caller.duty.awaitsSomething) {
+        return { text: "You hold no task, so your turn ends here. A task or a message wakes you.", endsTurn: true };
+      }
       // Whoever it has left unanswered may be the one that it is about to wait for.
       team.requests.chase(caller.name);
       return WAIT_ENDS[await team.supervisor.waitForMail(caller, Math.min(timeout_ms, LONGEST_WAIT_MS))];
