@@ -28,7 +28,7 @@ test("a second terminal watches, messages, pauses and resumes a run", async () =
 
   expect((await running.exited).code).toBe(0);
   expect(requests.at(-1).text).toContain("Use tabs");
-  await Promise.all([watching.printed(/landed +a/), following.printed(/TaskUpdate \{/)]);
+  await Promise.all([watching.printed(/landed +a/), following.printed(/TaskUpdate taskId=a/)]);
   for (const { child, exited } of [watching, following]) {
     child.kill("SIGINT");
     expect((await exited).code).toBe(0);
