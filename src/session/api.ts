@@ -70,5 +70,4 @@ export interface Team {
   finish(taskId: string, options: FinishOptions): Promise<Task>;
   /** Removes the worktrees that hold no unlanded work. */
   clean(): Promise<Cleaned>;
-  close(): Promise<void>;
 }

@@ -6,7 +6,7 @@ import { locate, openTeamBoard, type TeamOptions } from "./place.js";
 export async function serveMcp(options: TeamOptions = {}): Promise<void> {
   const [{ serveBoard }, team] = await Promise.all([import("../mcp/serve-board.js"), openTeam(options)]);
   const board = await openTeamBoard(options);
-  await serveBoard(board, team).finally(() => Promise.all([board.close(), team.close()]));
+  await serveBoard(board, team).finally(() => board.close());
 }
 
 /** The servers in a checkout's `.mcp.json`, to show to the user and to accept in their name. */

@@ -105,8 +105,6 @@ export class StoredTeam implements Team {
     return new WorktreePool(branch, { env: this.#options.env ?? process.env }).clean().finally(resign);
   }
 
-  async close(): Promise<void> {}
-
   get #branch(): TeamBranch | undefined {
     const { repository } = this.#place;
     return repository && new TeamBranch(repository, this.name);
