@@ -4,10 +4,6 @@ import { Git } from "./git.js";
 import type { WorktreeRecord } from "./record.js";
 import { parseChanges } from "./trees.js";
 
-/** The sandbox guards these names by mounting an empty file on each while a command runs. */
-const PLACEHOLDER =
-  /(^|\/)\.(gitconfig|gitmodules|bashrc|bash_profile|zshrc|zprofile|profile|ripgreprc|mcp\.json|vscode|idea|claude(\/commands|\/agents)?)$/;
-
 /** What the file tools write before they rename it, and leave behind when they are killed in between. */
 const DRAFT = /(^|\/)\.crewboard-[0-9a-f-]{36}$/;
 
@@ -37,7 +33,7 @@ export async function readStatus(git: Git): Promise<Status> {
     if (kind !== "?" && !state.startsWith(".")) status.staged = true;
     if (kind === "1" && state.endsWith(".")) continue;
     const path = fields.slice(FIELDS_BEFORE_PATH[kind]).join(" ");
-    if (kind === "?" && isPlaceholder(git.folder, path)) continue;
+    if (kind === "?" && DRAFT.test(path)) continue;
     for (const file of await filesAt(git, path)) status.unstaged.push(file);
   }
   return status;
@@ -65,10 +61,6 @@ export function stampOf(folder: string, path: string): string {
   }
 }
 
-function isPlaceholder(folder: string, newPath: string): boolean {
-  return DRAFT.test(newPath) || (PLACEHOLDER.test(newPath) && stampOf(folder, newPath).startsWith("0 "));
-}
-
 /** Tells an agent's work from included files and untouched leftovers. */
 export function workFilter(folder: string, record: WorktreeRecord): (path: string) => boolean {
   const included = new Set(record.included);
@@ -81,9 +73,7 @@ export async function stageWork(git: Git, status: Status, record: WorktreeRecord
   const isWork = workFilter(git.folder, record);
   if (status.staged || status.head !== record.base) {
     const staged = parseChanges(await git.records(["diff-index", "--cached", "-z", record.base, "--"]));
-    const strays = staged.filter(
-      ({ path, status }) => !isWork(path) || (status === "added" && isPlaceholder(git.folder, path)),
-    );
+    const strays = staged.filter(({ path, status }) => !isWork(path) || (status === "added" && DRAFT.test(path)));
     const restored = strays.map(({ path, before }) => `${before.mode} ${before.id}\t${path}`);
     await updateIndex(git, ["--index-info"], restored);
   }

@@ -51,7 +51,7 @@ test("underlines, and markers that were there before, raise no alarm", async () 
   expect(await worktree.save("task/a")).toMatchObject({ empty: false, markers: [] });
 });
 
-test("included files, set-up's leftovers and placeholders stay out of commits, even the agent's own", async () => {
+test("included files and set-up's leftovers stay out of commits, even the agent's own", async () => {
   const files = { ".worktreeinclude": ".env\r\nconfig/\r\n", ".gitignore": ".env\n", ".profile": "x", tracked: "" };
   const root = makeRepository(files);
   writeFiles(root, { ".env": "KEY=1", "config/local": "mine", other: "" });
@@ -62,12 +62,13 @@ test("included files, set-up's leftovers and placeholders stay out of commits, e
   expect(existsSync(join(worktree.path, "other"))).toBe(false);
 
   const expected = [
+    { path: ".bashrc", status: "added" },
     { path: ".gitignore", status: "modified" },
     { path: ".profile", status: "modified" },
     { path: "gen/b", status: "added" },
   ];
   const changed = async () => branch.changedFiles((await worktree.save("task/a")).commit, { landed: false });
-  writeFiles(worktree.path, { ".bashrc": "", "sub/.mcp.json": "", ".profile": "", ".gitignore": "", "gen/b": "edit" });
+  writeFiles(worktree.path, { ".bashrc": "", ".profile": "", ".gitignore": "", "gen/b": "edit" });
   expect(await changed()).toEqual(expected);
   commitFiles(worktree.path, {});
   expect(await changed()).toEqual(expected);
