@@ -5,6 +5,7 @@ import { parse } from "../core/parse.js";
 import { type Task, TaskDraft, TaskFields, TaskId } from "../core/task.js";
 import type { Edit } from "./edit.js";
 import { checkSize, putLinked } from "./graph.js";
+import { TaskFault } from "./task-fault.js";
 import type { BoardView } from "./task-index.js";
 import { refusal } from "./transitions.js";
 
@@ -56,7 +57,7 @@ export function named(drafts: TaskDraft[], tasks: BoardView): NamedDraft[] {
   const used = new Set<string>();
   for (const { id } of drafts) {
     if (id === undefined) continue;
-    if (used.has(id)) throw new CrewboardError("graph_invalid", `Two tasks have the id ${id}. Give each its own.`);
+    if (used.has(id)) throw new TaskFault("graph_invalid", id, `Two tasks have the id ${id}. Give each its own.`);
     used.add(id);
   }
   const copies = new Map<string, number>();

@@ -3,6 +3,7 @@ import { LIMITS } from "../core/limits.js";
 import type { Task } from "../core/task.js";
 import { countOf, listOf } from "../core/text.js";
 import type { Edit } from "./edit.js";
+import { TaskFault } from "./task-fault.js";
 import { type BoardView, sameList } from "./task-index.js";
 import { release } from "./transitions.js";
 
@@ -55,15 +56,15 @@ export function checkLinks(tasks: Pick<BoardView, "get" | "all">, starts: Task[]
   }
 }
 
-function cycle(ids: string[]): CrewboardError {
+function cycle(ids: string[]): TaskFault {
   const hidden = ids.length - LONGEST_PATH_SHOWN;
   const shown = hidden > 1 ? [...ids.slice(0, LONGEST_PATH_SHOWN - 1), `(${hidden} more)`, ids.at(-1)] : ids;
   const message = `These tasks wait for each other in a cycle: ${shown.join(" -> ")}. Remove one of those links.`;
-  return new CrewboardError("graph_invalid", message);
+  return new TaskFault("graph_invalid", ids[0], message);
 }
 
-function unknownBlocker(task: Task, id: string, known: Iterable<Task>): CrewboardError {
+function unknownBlocker(task: Task, id: string, known: Iterable<Task>): TaskFault {
   const others = Array.from(known, (other) => other.id).filter((other) => other !== task.id);
   const message = `Task ${task.id} is blocked by ${id}, and there is no such task. Add it, or use one of: ${listOf(others)}.`;
-  return new CrewboardError("graph_invalid", message);
+  return new TaskFault("graph_invalid", task.id, message);
 }

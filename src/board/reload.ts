@@ -1,9 +1,9 @@
-import { CrewboardError } from "../core/errors.js";
 import { isHeld, type Task, type TaskDraft } from "../core/task.js";
 import { headline } from "../core/text.js";
 import { digest, fieldsOf, type NamedDraft, named, newTask, parseDrafts, textOf } from "./drafts.js";
 import { type Edit, toJson } from "./edit.js";
 import { putLinked } from "./graph.js";
+import { TaskFault } from "./task-fault.js";
 import type { BoardView } from "./task-index.js";
 import { afresh, release } from "./transitions.js";
 
@@ -49,10 +49,11 @@ function revised(task: Task, draft: NamedDraft): Task {
   return reworded && isHeld(task) ? release(edited, {}) : edited;
 }
 
-function reused(task: Task, draft: NamedDraft): CrewboardError {
+function reused(task: Task, draft: NamedDraft): TaskFault {
   const change = task.subject === draft.subject ? "another description" : `"${headline(draft.subject)}"`;
-  return new CrewboardError(
+  return new TaskFault(
     "plan_invalid",
+    task.id,
     `Task ${task.id} ("${headline(task.subject)}") is completed, and the plan now uses its id for ${change}. ` +
       "Give the new work a new id, or start a fresh board with --team NAME.",
   );
