@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readdir, readFile, realpath, rename, rm, rmdir, writeFile } from "node:fs/promises";
 import { availableParallelism } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import pLimit from "p-limit";
 import { messageOf } from "../core/errors.js";
 import { stateHome } from "../system/state-home.js";
@@ -69,7 +69,10 @@ export class WorktreePool {
       if (reason) cleaned.kept.push({ path, reason });
       else cleaned.removed.push(path);
     }
-    if (!only && cleaned.kept.length === 0) await rm(this.folder, { recursive: true, force: true });
+    if (only || cleaned.kept.length > 0) return cleaned;
+    await rm(this.folder, { recursive: true, force: true });
+    // This fails while another team has worktrees there.
+    await rmdir(dirname(this.folder)).catch(() => {});
     return cleaned;
   }
 

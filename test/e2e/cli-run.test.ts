@@ -1,3 +1,5 @@
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Event } from "../../src/core/events.js";
 import { call, latch, providerError } from "../../src/testing.js";
@@ -178,4 +180,22 @@ test("a run whose reader has gone saves its work and stops quietly", async () =>
 
   expect(await running.exited).toMatchObject({ code: 130, stderr: expect.not.stringContaining("EPIPE") });
   expect(await crewboard.json("status")).toMatchObject({ live: false, ending: { outcome: "interrupted" } });
+});
+
+test("the report comes before the worktrees are removed, and no empty folder stays behind", async () => {
+  const { crewboard, repository, run } = await cliProject([{ id: "a", subject: "A" }]);
+  const worktrees = join(crewboard.env.XDG_STATE_HOME, "crewboard", "worktrees");
+  // Removing a worktree begins with its `git status`, which this git holds until the report has been seen.
+  const [bin, seen] = [tempFolder(), join(tempFolder(), "seen")];
+  const landed = `grep -q run_finished ${repository}/.git/crewboard/team/events.jsonl 2>/dev/null`;
+  const hold = `if ${landed}; then until test -e ${seen}; do sleep 0.02; done; fi`;
+  writeFileSync(join(bin, "git"), `#!/bin/sh\n${hold}\nPATH="${process.env.PATH}" exec git "$@"\n`, { mode: 0o755 });
+  crewboard.env.PATH = `${bin}:${process.env.PATH}`;
+
+  const running = crewboard.start(...run);
+  await running.printed(/Done: 1 of 1/);
+  await running.printed(/Tidying up/);
+  writeFileSync(seen, "");
+  expect((await running.exited).code).toBe(0);
+  expect(readdirSync(worktrees)).toEqual([]);
 });

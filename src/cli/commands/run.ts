@@ -32,11 +32,16 @@ export function register(program: Command): void {
   addRunOptions(run).action(async (goal: string | undefined, { plan, dryRun, web }: Options) => {
     if (dryRun) return examine(run, plan);
     const context = contextOf(run);
-    const report = await withPage(
+    await withPage(
       pageFor(web),
       () => createSession({ ...sessionOptionsOf(run), attended: web }),
-      (open) => watchSession(open, context.json, (session, signal) => session.run({ plan, goal, signal })),
+      (open) =>
+        watchSession(
+          open,
+          context.json,
+          (session, signal) => session.run({ plan, goal, signal }),
+          (report) => endRun(report, context),
+        ),
     );
-    endRun(report, context);
   });
 }
