@@ -30,7 +30,7 @@ export { openMcpServers, serveMcp } from "./session/mcp-entry.js";
 export type { SessionOptions } from "./session/options.js";
 export { openTeamBoard, type TeamOptions } from "./session/place.js";
 export type { Proposal } from "./session/propose-settings.js";
-export type { Settings } from "./session/settings.js";
+export { Settings } from "./session/settings.js";
 export type { Hook, HookInput } from "./team/hooks.js";
 export type { Approver } from "./team/requests.js";
 export type { AgentOptions, WorkflowApi, WorkflowFunction } from "./workflow/api.js";

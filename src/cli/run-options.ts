@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { SessionOptions } from "../index.js";
+import { type SessionOptions, Settings } from "../index.js";
 import { contextOf } from "./context.js";
-import { number, repeated } from "./values.js";
+import { fitting, number, repeated } from "./values.js";
 
 type Flag = [flags: string, description: string, read?: (text: string, earlier: never) => unknown];
 
@@ -45,15 +45,17 @@ const GROUPS: Record<string, Flag[]> = {
 
 export function addRunOptions(command: Command): Command {
   for (const [heading, flags] of Object.entries(GROUPS)) {
-    for (const [name, description, read] of flags) {
+    for (const [name, description, read = String] of flags) {
       const option = command.createOption(name, description).helpGroup(heading);
-      command.addOption(read ? option.argParser(read as (text: string) => unknown) : option);
+      const setting = Settings.shape[option.attributeName() as keyof Settings];
+      if (option.required) option.argParser((text, earlier) => fitting(setting, read(text, earlier as never)));
+      command.addOption(option);
     }
   }
   return command;
 }
 
-/** Only what the user typed, so that crewboard.json supplies the rest. The session validates the values. */
+/** Only what the user typed, so that crewboard.json supplies the rest. */
 export function sessionOptionsOf(command: Command): SessionOptions {
   const given = command.options
     .filter(({ helpGroupHeading }) => helpGroupHeading !== undefined && helpGroupHeading in GROUPS)

@@ -1,4 +1,12 @@
 import { InvalidArgumentError } from "commander";
+import type * as z from "zod";
+
+/** Gives `value` back as it is, once it fits. Commander names the flag in the refusal. */
+export function fitting<Value>(schema: z.ZodType, value: Value): Value {
+  const fault = schema.safeParse(value).error?.issues[0]?.message;
+  if (fault) throw new InvalidArgumentError(`${fault.charAt(0).toUpperCase()}${fault.slice(1)}.`);
+  return value;
+}
 
 export function number(text: string): number {
   if (!/^(\d+\.?\d*|\.\d+)(e\d+)?$/i.test(text.trim()))

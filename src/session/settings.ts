@@ -23,8 +23,9 @@ const Duration = z
   .refine((ms) => ms > 0, DURATION_HELP);
 
 const command = z.string().trim().min(1, "give a command, or leave this out");
-const count = z.int().positive();
-const agents = count.max(LIMITS.liveAgents);
+const count = z.int("give a whole number").positive("give 1 or more");
+const agents = count.max(LIMITS.liveAgents, `give ${LIMITS.liveAgents} at most`);
+const dollars = z.number().positive("give an amount above 0");
 
 export function oneOrMany<Item extends z.ZodType>(item: Item) {
   return z.union([item.transform((one) => [one]), z.array(item)]);
@@ -56,7 +57,7 @@ export const Settings = z
     baseline: z.boolean(),
     noBaseline: z.boolean(),
     dryRun: z.boolean(),
-    planApproval: z.enum(["lead", "human"]),
+    planApproval: z.enum(["lead", "human"], "give lead or human"),
     allow: oneOrMany(z.string()),
     ask: oneOrMany(z.string()),
     deny: oneOrMany(z.string()),
@@ -64,11 +65,11 @@ export const Settings = z
     noSandbox: z.boolean(),
     hooks: hooksOf(command),
     notify: command,
-    maxCost: z.number().positive(),
+    maxCost: dollars,
     maxTokens: count,
     maxTime: Duration,
     maxSteps: count,
-    taskMaxCost: z.number().positive(),
+    taskMaxCost: dollars,
     taskMaxTokens: count,
     taskMaxTime: Duration,
     taskMaxSteps: count,

@@ -75,7 +75,9 @@ test("exits 2 for bad input or set-up, with one message and no model call", asyn
   const { repository, crewboard, run, requests } = await cliProject(PLAN);
   const cases = [
     [() => crewboard(...run, "--teammates", "many"), /--teammates/],
-    [() => crewboard(...run, "--max-time", "soon"), /max-?time/i],
+    [() => crewboard(...run, "--max-time", "soon"), /--max-time.*'soon'.*unit/],
+    [() => crewboard(...run, "--teammates", "0"), /--teammates.*1 or more/],
+    [() => crewboard("run", "plan.json", ...run.slice(3)), /--plan plan.json/],
     [() => crewboard(...run, "--chek", "true"), /Did you mean --check/],
     [() => crewboard(...run, "--plan", "missing.json"), /missing\.json/],
     [() => crewboard(...run, "--check", "false"), /--no-baseline/],

@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { CrewboardError } from "../../core/errors.js";
 import { createSession } from "../../index.js";
 import { contextOf } from "../context.js";
 import { addRunOptions, sessionOptionsOf } from "../run-options.js";
@@ -30,6 +32,7 @@ export function register(program: Command): void {
     .option("--web", "also watch and steer it in a browser")
     .addHelpText("after", EXAMPLES);
   addRunOptions(run).action(async (goal: string | undefined, { plan, dryRun, web }: Options) => {
+    if (goal) refusePath(goal);
     if (dryRun) return examine(run, plan);
     const context = contextOf(run);
     await withPage(
@@ -44,4 +47,11 @@ export function register(program: Command): void {
         ),
     );
   });
+}
+
+/** `run plan.md` has lost its `--plan`. As a goal, it would pay a lead to guess what is meant. */
+function refusePath(goal: string): void {
+  if (!/^\S*[./]\S*$/.test(goal) || !existsSync(goal)) return;
+  const advice = `Pass a plan as --plan ${goal}, or give the lead a goal in words, such as "do what ${goal} asks".`;
+  throw new CrewboardError("invalid_input", `${goal} is a path, not a goal. ${advice}`);
 }

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
 import { CrewboardError } from "../../core/errors.js";
+import { parse } from "../../core/parse.js";
+import { TaskDraft } from "../../core/task.js";
 import { countOf } from "../../core/text.js";
 import { loadPlan, type Task, type TaskPatch, toMermaid } from "../../index.js";
 import { onBoard } from "../on-board.js";
@@ -48,7 +50,8 @@ function registerChanging(task: Command): void {
   const add = task.command("add <subject>").description("add a task").option("--id <id>", "default: from the subject");
   withFields(add).action((subject: string, fields: TaskPatch & { id?: string }) =>
     onBoard(add, async (board, { show }) => {
-      for (const added of await board.add([{ ...fields, subject }])) show(added, () => changed("Added", added));
+      const draft = parse(TaskDraft, { ...fields, subject }, "The task cannot be added");
+      for (const added of await board.add([draft])) show(added, () => changed("Added", added));
     }),
   );
 
