@@ -47,6 +47,11 @@ export interface FinishOptions {
   summary?: string;
 }
 
+export interface Finished extends Task {
+  /** The work landed with no check, since none is set. */
+  unchecked?: true;
+}
+
 export interface Cleaned {
   removed: string[];
   kept: { path: string; reason: string }[];
@@ -67,7 +72,7 @@ export interface Team {
   /** Steers the live leader. Mail and decisions are kept for the next run when there is none. */
   command(command: Command): Promise<void>;
   /** Lands a claimed task through the check, and gives the task as that left it. */
-  finish(taskId: string, options: FinishOptions): Promise<Task>;
+  finish(taskId: string, options: FinishOptions): Promise<Finished>;
   /** Removes the worktrees that hold no unlanded work. */
   clean(): Promise<Cleaned>;
 }

@@ -7,8 +7,8 @@ import { squareWithGit } from "../team/recovery.js";
 import { Roster } from "../team/roster.js";
 import { taskKey } from "../team/workshop.js";
 import { TeamBranch } from "../worktree/team-branch.js";
-import type { FinishOptions } from "./api.js";
-import { Journal } from "./journal.js";
+import type { Finished, FinishOptions } from "./api.js";
+import { Journal, replay } from "./journal.js";
 import { takeLeadership } from "./leadership.js";
 import { configure, type SessionOptions } from "./options.js";
 import type { Place } from "./place.js";
@@ -24,7 +24,7 @@ export async function finishTask(
   board: Board,
   id: string,
   { token, ref, summary }: FinishOptions,
-): Promise<Task> {
+): Promise<Finished> {
   const claim = { task: { id }, token };
   const held = await board.get(id);
   if (ref === undefined) {
@@ -37,30 +37,38 @@ export async function finishTask(
   if (!place.repository) throw new CrewboardError("invalid_input", "This team works without git, so no ref can land.");
   const branch = new TeamBranch(place.repository, place.team);
   const work = await branch.resolve(ref);
-  await checkBase(branch, work);
   // The same call again goes on with a landing that was cut off.
   if (held.status !== "landing" || held.token !== token || held.work !== work) {
+    await checkIsNew(branch, ref, work);
     await board.submit(claim, { work, summary });
     await branch.saveRef(taskKey(id), work);
   }
+  let { check } = replay(place.path("events.jsonl")).run ?? {};
   for (;;) {
     const task = await board.get(id);
+    if (task.commit && !check) return { ...task, unchecked: true };
     if (task.token !== token) return task.status === "pending" && task.owner ? reclaim(board, task.owner, id) : task;
-    await landAsLeader(place, options, board, id).catch((error) => {
+    try {
+      check = await landAsLeader(place, options, board, id);
+    } catch (error) {
       if (!hasCode(error, "team_busy")) throw error;
-      return sleep(POLL_MS);
-    });
+      await sleep(POLL_MS);
+    }
   }
 }
 
-/** A branch that is cut now starts at HEAD. If that holds the work already, the check would never see it. */
-async function checkBase(branch: TeamBranch, work: string): Promise<void> {
+/** The check would never see work that the branch holds already, and one that is cut now starts at HEAD. */
+async function checkIsNew(branch: TeamBranch, ref: string, work: string): Promise<void> {
   const { tip, headName } = await branch.open({ dryRun: true });
-  if ((await branch.tip()) || !(await branch.contains(tip, work))) return;
+  if (!(await branch.contains(tip, work))) return;
+  if (await branch.tip()) {
+    const advice = "Commit the work first, or use --no-changes if the task needs none.";
+    throw new CrewboardError("invalid_input", `${ref} holds nothing that ${branch.name} lacks. ${advice}`);
+  }
   throw new CrewboardError(
     "invalid_input",
-    `${branch.name} does not exist yet, and would start at ${headName}, which already holds this work. ` +
-      `Make it from the commit that you started on: git branch ${branch.name} <commit>.`,
+    `${branch.name} does not exist yet, and would start at ${headName}, which already holds ${ref}. ` +
+      `If the work is committed there, make the branch from the commit that you started on: git branch ${branch.name} <commit>.`,
   );
 }
 
@@ -69,7 +77,13 @@ async function reclaim(board: Board, owner: string, id: string): Promise<Task> {
   return (await board.claim(owner, { id }).catch(() => undefined))?.task ?? board.get(id);
 }
 
-async function landAsLeader(place: Place, options: SessionOptions, board: Board, id: string): Promise<void> {
+/** Gives the check that it went by. */
+async function landAsLeader(
+  place: Place,
+  options: SessionOptions,
+  board: Board,
+  id: string,
+): Promise<string | undefined> {
   const teardown = new Teardown();
   try {
     const { scratch, resign } = await takeLeadership(place);
@@ -83,7 +97,7 @@ async function landAsLeader(place: Place, options: SessionOptions, board: Board,
     const sandbox = Boolean(check) && (options.sandbox ?? last?.sandbox ?? true) && given.sandbox;
     const config = { ...given, check, setup, sandbox };
     const { workshop } = await openSite(place, config, scratch, journal.record, teardown);
-    if (!workshop.git) return;
+    if (!workshop.git) return undefined;
     const { branch } = workshop.git;
     const team = { board, roster: new Roster(place.path("team.json")), policy: config, emit: journal.record };
     await branch.clearLocks();
@@ -92,6 +106,7 @@ async function landAsLeader(place: Place, options: SessionOptions, board: Board,
     const lander = new Lander(team, workshop.git);
     teardown.add(() => lander.close());
     await lander.land(await board.get(id));
+    return check;
   } finally {
     await teardown.run();
   }

@@ -9,12 +9,11 @@ import { Event } from "../core/events.js";
 import { checkMessageSize } from "../core/mail.js";
 import { parse } from "../core/parse.js";
 import type { Report } from "../core/report.js";
-import type { Task } from "../core/task.js";
 import { listOf } from "../core/text.js";
 import type { TeamView } from "../core/view.js";
 import { readLog } from "../system/append-log.js";
 import { TeamBranch } from "../worktree/team-branch.js";
-import type { Cleaned, FinishOptions, Team, TranscriptEntry } from "./api.js";
+import type { Cleaned, Finished, FinishOptions, Team, TranscriptEntry } from "./api.js";
 import { sendCommand } from "./control.js";
 import { replay } from "./journal.js";
 import { liveLeader, takeLeadership } from "./leadership.js";
@@ -91,7 +90,7 @@ export class StoredTeam implements Team {
     }
   }
 
-  async finish(taskId: string, options: FinishOptions): Promise<Task> {
+  async finish(taskId: string, options: FinishOptions): Promise<Finished> {
     const { finishTask } = await import("./finish-task.js");
     return this.#withBoard((board) => finishTask(this.#place, this.#options, board, taskId, options));
   }

@@ -99,6 +99,7 @@ test("a person claims, releases and lands tasks through the check", async () => 
     "--ref",
     "green",
   );
+  expect(done.unchecked).toBeUndefined();
   expect(done.commit).toBe(git(repository, "rev-parse", "crewboard/team"));
   expect(git(repository, "diff", "--name-only", "main", "crewboard/team")).toBe("good.txt");
 
@@ -158,4 +159,18 @@ test("the task commands work during a run", async () => {
   expect((await running.exited).code).toBe(0);
   const files = git(repository, "diff", "--name-only", "main", "crewboard/team").split("\n");
   expect(files).toEqual(["a", "back", "freed", "late", "left", "mine"].map((id) => `${id}.txt`));
+});
+
+test("task done refuses work that was never committed, and says when no check saw it", async () => {
+  const repository = makeRepository();
+  const crewboard = cliIn(repository);
+  git(repository, "branch", "crewboard/team");
+  await crewboard("task", "add", "A");
+  const { token } = await crewboard.json("task", "claim", "--as", "me");
+  const done = () => crewboard("task", "done", "a", "--token", token, "--ref", "HEAD");
+
+  writeFiles(repository, { "a.txt": "a\n" });
+  expect(await done()).toMatchObject({ code: 2, stderr: expect.stringContaining("Commit the work first") });
+  commitFiles(repository, {});
+  expect(await done()).toMatchObject({ code: 0, stdout: expect.stringMatching(/Landed a.*lands unchecked/s) });
 });

@@ -1,12 +1,13 @@
 import type { Command } from "commander";
 import { CrewboardError, hasCode } from "../../core/errors.js";
-import type { Task } from "../../index.js";
+import type { Finished } from "../../index.js";
 import { EXIT, interruptible } from "../exit.js";
 import { onBoard } from "../on-board.js";
 import { onTeam } from "../on-team.js";
 import { note } from "../output.js";
 import { block, type Line, styled } from "../render/line.js";
 import { commandFor, DEFAULT_TEAM } from "../render/next-steps.js";
+import { UNCHECKED } from "../render/report.js";
 import { SETBACKS } from "../render/tasks.js";
 import { shortCommit } from "../render/units.js";
 
@@ -71,9 +72,12 @@ export function registerClaims(task: Command): void {
   );
 }
 
-function finishedLines({ id, status, commit, setback, token }: Task): Line[] {
-  if (status === "completed")
-    return [commit ? `Landed ${id} as ${shortCommit(commit)}.` : `Completed ${id} with no changes.`];
+function finishedLines({ id, status, commit, setback, token, unchecked }: Finished): Line[] {
+  if (commit) {
+    const warning = styled("yellow", `${UNCHECKED} Set "check" in crewboard.json.`);
+    return [`Landed ${id} as ${shortCommit(commit)}.`, ...(unchecked ? [[warning]] : [])];
+  }
+  if (status === "completed") return [`Completed ${id} with no changes.`];
   const why = setback ? `: ${SETBACKS[setback.kind]}` : "";
   return [
     [styled("red", `${id} did not land${why}.`)],
