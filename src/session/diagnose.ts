@@ -1,14 +1,11 @@
 import { rm } from "node:fs/promises";
 import { checkInstalled } from "../acp/presets.js";
 import { openBoard } from "../board/board.js";
-import { CrewboardError, messageOf } from "../core/errors.js";
-import { isOpen } from "../core/task.js";
+import { messageOf } from "../core/errors.js";
 import { countOf, listOf } from "../core/text.js";
 import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
-import { loadPlan } from "../plan/load-plan.js";
-import { parsePlan, readPlan } from "../plan/read-plan.js";
 import { CommandRunner } from "../system/commands.js";
-import { BUILT_IN_ROLES } from "../team/profiles.js";
+import { BUILT_IN_ROLES, roleNamed } from "../team/profiles.js";
 import { Roster } from "../team/roster.js";
 import { Rules } from "../workers/rules.js";
 import { joinHistories } from "../worktree/catch-up.js";
@@ -22,6 +19,7 @@ import { rolesOf } from "./roles.js";
 import { openSite } from "./site.js";
 import { Teardown } from "./teardown.js";
 import { type CommandOutcome, tryCommands } from "./trial.js";
+import { workAhead } from "./work-ahead.js";
 
 export interface Finding {
   name: "git" | "settings" | "model" | "graph" | "sandbox" | "setup" | "check";
@@ -107,9 +105,7 @@ function settingsOf(options: SessionOptions, place: Place | undefined): Config {
 async function examineModels(config: Config, root: string): Promise<string> {
   const { roles } = await rolesOf(root, config);
   const models = await Models.open(config, roles);
-  const usual = roles.findLast(({ name }) => name === config.agent);
-  if (usual?.command)
-    await checkInstalled(usual, new CommandRunner({ env: config.env, secrets: [...PROVIDER_KEY_VARIABLES] }), root);
+  await checkRole(config.agent, config, root);
   const reviewer = typeof config.review === "string" ? config.review : undefined;
   for (const other of [config.leadModel, config.lastAttemptModel, reviewer]) await models.add(other);
   if (!models.team) return `none is set: ${config.agent} is installed and does the work, and the lead has no model`;
@@ -117,33 +113,28 @@ async function examineModels(config: Config, root: string): Promise<string> {
   return `${models.team.id} is set up (no call was made)${price}`;
 }
 
-async function examineGraph(place: Place, config: Config | undefined, plan: RunOptions["plan"]): Promise<string> {
-  const board = await openBoard(place.path("board.json"));
-  try {
-    const open = (await board.list()).filter(isOpen);
-    const standing = `${countOf(open.length, "open task")} on the board`;
-    if (plan === undefined) {
-      if (config) await checkAgents(place, config, open);
-      return standing;
-    }
-    const { added, updated, notes } = await loadPlan(board, plan, { dryRun: true });
-    const { tasks } = typeof plan === "string" ? await readPlan(plan) : parsePlan(plan);
-    const replanned = new Set(tasks.map(({ id }) => id));
-    const toDo = tasks.filter(({ status = "pending" }) => status === "pending");
-    if (config) await checkAgents(place, config, [...toDo, ...open.filter(({ id }) => !replanned.has(id))]);
-    return [`${standing}; the plan adds ${added.length} and updates ${updated.length}`, ...notes].join("\n");
-  } finally {
-    await board.close();
-  }
+/** Throws unless the role exists, and its program or its own model's key is there. */
+async function checkRole(name: string, config: Config, root: string): Promise<void> {
+  const { env } = config;
+  const roles = [...BUILT_IN_ROLES, ...(await rolesOf(root, config)).roles];
+  const role = roleNamed(name, [...new Map(roles.map((each) => [each.name, each])).values()]);
+  if (role.command) await checkInstalled(role, new CommandRunner({ env, secrets: [...PROVIDER_KEY_VARIABLES] }), root);
+  else if (role.model || !config.model) await (await Models.open(config, roles)).get(role.model);
 }
 
-async function checkAgents(place: Place, config: Config, tasks: { agent?: string }[]): Promise<void> {
-  const roles = [...BUILT_IN_ROLES, ...(await rolesOf(place.root, config)).roles];
-  const known = new Set([...roles, ...new Roster(place.path("team.json")).present].map(({ name }) => name));
-  const unknown = new Set([config, ...tasks].flatMap(({ agent }) => (agent && !known.has(agent) ? [agent] : [])));
-  if (unknown.size === 0) return;
-  const advice = `Define it in .crewboard/agents/, or use one of: ${listOf(known)}.`;
-  throw new CrewboardError("agent_type_invalid", `There is no role named ${listOf(unknown)}. ${advice}`);
+async function examineGraph(place: Place, config: Config | undefined, plan: RunOptions["plan"]): Promise<string> {
+  const { repository, team, root } = place;
+  const { present } = new Roster(place.path("team.json"));
+  const checkAgent = async (agent: string): Promise<void> => {
+    if (config && !present.some(({ name }) => name === agent)) await checkRole(agent, config, root);
+  };
+  const board = await openBoard(place.path("board.json"));
+  const branch = repository && new TeamBranch(repository, team);
+  const { open, loaded } = await workAhead({ board, branch, checkAgent }, plan).finally(() => board.close());
+  const standing = `${countOf(open.length, "open task")} on the board`;
+  if (!loaded) return standing;
+  const { added, updated, notes } = loaded;
+  return [`${standing}; the plan adds ${added.length} and updates ${updated.length}`, ...notes].join("\n");
 }
 
 /** Works under a name that no team can have, so that it can run beside a live one. */

@@ -1,10 +1,9 @@
-import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
+import { CrewboardError } from "../core/errors.js";
 import { checkMessageSize } from "../core/mail.js";
-import { isOpen } from "../core/task.js";
 import { loadPlan } from "../plan/load-plan.js";
-import { parsePlan, readPlan } from "../plan/read-plan.js";
 import type { RunOptions } from "./api.js";
 import type { Engine } from "./engine.js";
+import { workAhead } from "./work-ahead.js";
 
 export interface CheckedRun extends Pick<RunOptions, "plan" | "goal"> {
   /** How many tasks there will be to do. */
@@ -13,33 +12,18 @@ export interface CheckedRun extends Pick<RunOptions, "plan" | "goal"> {
 
 /** Finds what is wrong with a run's input while nothing has changed yet. */
 export async function checkRun({ team, office, lead }: Engine, { plan, goal }: RunOptions): Promise<CheckedRun> {
-  const { board, profiles } = team;
+  const { board, profiles, workshop } = team;
   if (goal) checkMessageSize(goal);
   if (goal) lead.requireModel("A goal");
-  const loaded = plan === undefined ? undefined : await loadPlan(board, plan, { dryRun: true });
-  const stored = await board.list();
-  if (!loaded && !goal && stored.length === 0) {
+  // Making its profile shows an unknown role, a missing key for its model, or a missing program.
+  const checkAgent = async (role: string): Promise<unknown> =>
+    office.staff().named(role) ?? profiles.make({ kind: "teammate", role });
+  const { open, loaded } = await workAhead({ board, branch: workshop.git?.branch, checkAgent }, plan);
+  if (!loaded && !goal && board.current.size === 0) {
     throw new CrewboardError(
       "invalid_input",
       'There is nothing to do. Give a goal, pass --plan FILE, or "crewboard task add" a task.',
     );
-  }
-  const planned = plan === undefined ? [] : (typeof plan === "string" ? await readPlan(plan) : parsePlan(plan)).tasks;
-  const replanned = new Set(planned.map(({ id }) => id));
-  const open = stored.filter(isOpen);
-  const toDo = [
-    ...planned.filter(({ status = "pending" }) => status === "pending"),
-    ...open.filter(({ id }) => !replanned.has(id)),
-  ];
-  for (const [agent, subject] of new Map(toDo.map((task) => [task.agent, task.subject]))) {
-    try {
-      // Shows an unknown role, a missing key for its model, or a missing program.
-      if (agent && !office.staff().named(agent)) await profiles.make({ kind: "teammate", role: agent });
-    } catch (cause) {
-      if (hasCode(cause, "setup_failed")) throw cause;
-      const advice = `Define the role in .crewboard/agents/, or change the task's "agent".`;
-      throw new CrewboardError("plan_invalid", `Task "${subject}": ${messageOf(cause)} ${advice}`, { cause });
-    }
   }
   return { plan, goal, open: open.length + (loaded ? loaded.added.length + loaded.updated.length : 0) };
 }

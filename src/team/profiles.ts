@@ -65,16 +65,7 @@ export class Profiles {
 
   /** `valid` are the roles that the caller may use. The error shows no other. */
   role(name: string | undefined, valid: Role[] = this.roles): Role {
-    const role = valid.find((candidate) => candidate.name === name);
-    if (role) return role;
-    const problem = name === undefined ? "Say which type of agent" : `There is no type of agent named "${name}"`;
-    throw new CrewboardError(
-      "agent_type_invalid",
-      `${problem}. Valid: ${listOf(
-        valid.map((each) => each.name),
-        100,
-      )}.`,
-    );
+    return roleNamed(name, valid);
   }
 
   async make({
@@ -111,4 +102,17 @@ export class Profiles {
       model: modelless ? undefined : await this.options.model(model ?? role.model, parent?.model),
     };
   }
+}
+
+export function roleNamed(name: string | undefined, valid: Role[]): Role {
+  const role = valid.find((candidate) => candidate.name === name);
+  if (role) return role;
+  const problem = name === undefined ? "Say which type of agent" : `There is no type of agent named "${name}"`;
+  throw new CrewboardError(
+    "agent_type_invalid",
+    `${problem}. Valid: ${listOf(
+      valid.map((each) => each.name),
+      100,
+    )}.`,
+  );
 }

@@ -21,6 +21,12 @@ export async function joinHistories(
   return { tree, commit: await branch.commit(tree, [tip.commit, head], message) };
 }
 
+/** Whether the user has taken all of the team's work up to `tip`: by a merge, a rebase or a squash. */
+export async function holdsWork(branch: TeamBranch, head: string, tip: string): Promise<boolean> {
+  if (await branch.contains(head, tip)) return true;
+  return (await findSquashed(branch, await branch.snapshot(tip), head)) === tip;
+}
+
 /** The newest commit of the team whose changes some commit of the user's already holds. */
 async function findSquashed(branch: TeamBranch, tip: Snapshot, head: string): Promise<string | undefined> {
   const [users, teams] = await Promise.all([only(branch, head, tip.commit), only(branch, tip.commit, head)]);
@@ -36,8 +42,11 @@ async function findSquashed(branch: TeamBranch, tip: Snapshot, head: string): Pr
 /** The commits of `side` that `other` lacks, newest first. */
 async function only(branch: TeamBranch, side: string, other: string): Promise<Snapshot[]> {
   const lines = await branch.git.line(["rev-list", "--no-commit-header", "--format=%H %T", side, `^${other}`, "--"]);
-  return lines.split("\n").map((line) => {
-    const [commit = "", tree = ""] = line.split(" ");
-    return { commit, tree };
-  });
+  return lines
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => {
+      const [commit = "", tree = ""] = line.split(" ");
+      return { commit, tree };
+    });
 }

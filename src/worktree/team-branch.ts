@@ -98,6 +98,12 @@ export class TeamBranch {
     return commit === ancestor || (await this.git.ask(["merge-base", "--is-ancestor", ancestor, commit])).yes;
   }
 
+  /** Of those commits that git still has, the latest that is no ancestor of another. */
+  async newestOf(commits: string[]): Promise<string | undefined> {
+    const args = ["rev-list", "--ignore-missing", "--date-order", "--max-count=1", "--stdin"];
+    return (await this.git.line(args, { input: `${commits.join("\n")}\n` })) || undefined;
+  }
+
   /** Makes a commit that no ref points at yet, in the user's name if git knows it. */
   async commit(tree: string, parents: string[], message: string): Promise<string> {
     this.#identity ??= await this.#missingIdentity();

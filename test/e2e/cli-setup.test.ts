@@ -84,3 +84,19 @@ test("doctor reports every fault that it can", async () => {
   expect(failures(unprepared)).toEqual(["model", "graph", "setup", "check"]);
   expect(failures(await cliIn(tempFolder())("doctor", "--json"))).toEqual(["git", "model"]);
 });
+
+test("doctor finds a missing key for a role's own model, and a missing outside agent, as a run does", async () => {
+  const { crewboard, repository, run } = await cliProject([]);
+  writeFiles(repository, {
+    ".crewboard/agents/other.md": "---\nname: other\ndescription: Other\nmodel: openai/gpt-5\n---\n",
+    ".crewboard/agents/far.md": "---\nname: far\ndescription: Far\ncommand: no-such-agent\n---\n",
+  });
+  for (const [agent, cause] of [
+    ["other", "OPENAI_API_KEY"],
+    ["far", "no-such-agent"],
+  ]) {
+    writeFiles(repository, { "plan.json": JSON.stringify([{ subject: "A", agent }]) });
+    expect(await crewboard(...run, "--dry-run")).toMatchObject({ code: 2, stdout: expect.stringContaining(cause) });
+    expect(await crewboard(...run)).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+  }
+});
