@@ -40,7 +40,7 @@ export function explainDenial(result: CommandResult, restraints: Restraints): st
 function explainWrite(line: string, readOnly: boolean | undefined): string {
   if (readOnly) return "The sandbox refused a write: this command may only read, and write under $TMPDIR.";
   if (GIT_STATE.test(line)) {
-    return "The sandbox keeps git's index, refs and stash read-only, and no setting changes that. Edit the files: Crewboard commits them.";
+    return "The sandbox keeps git's index, refs and stash read-only, and no setting changes that. Edit the files: Crewboard commits all that .gitignore does not list.";
   }
   return `The sandbox refused a write (${headline(line, 200)}). Write in the working folder or $TMPDIR, or the user can allow a folder with sandbox.allowWrite in crewboard.json.`;
 }

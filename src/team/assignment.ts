@@ -14,6 +14,8 @@ export class Assignment {
   /** Set once the worktree is ready for the task. */
   begun: Begun | undefined;
   reminded = false;
+  /** What the file tools have written since the author was last told of ignored files. */
+  readonly written = new Set<string>();
   #attemptBudget: Budget;
   #questioned = false;
   #settling = false;
@@ -79,7 +81,7 @@ export class Assignment {
     const { board, hooks } = this.team;
     const { id, subject, description, owner = "" } = this.task;
     const desk = await this.desk();
-    const saved = await desk.save(taskKey(id));
+    const saved = await desk.save(taskKey(id), [...this.written]);
     if (saved?.markers.length) {
       throw refused(`Conflict markers remain in ${listOf(saved.markers)}. Resolve them, then submit again.`);
     }
@@ -87,9 +89,16 @@ export class Assignment {
       const cause = `A provider's key was in ${listOf(saved.scrubbed)}, and has been replaced there by ${MASK}.`;
       throw refused(`${cause} Remove the file, or have the code read the key from the environment, then submit again.`);
     }
+    if (saved?.ignored.length) {
+      this.written.clear();
+      const advice = "If that is meant, submit again. Otherwise first make an exception in .gitignore, or move them.";
+      throw refused(`Git ignores these files of yours, so they would not land: ${listOf(saved.ignored)}. ${advice}`);
+    }
     if (saved?.empty && !this.#questioned) {
       this.#questioned = true;
-      throw refused("No file has changed. If the task needs no change, submit again and say why in the summary.");
+      throw refused(
+        "No file has changed, leaving aside those that git ignores. If the task needs no change, submit again and say why in the summary.",
+      );
     }
     const fields = { task_id: id, task_subject: subject, task_description: description };
     const veto = await hooks.veto("TaskCompleted", { ...fields, teammate_name: owner, cwd: desk.path }, signal);

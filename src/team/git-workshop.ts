@@ -114,7 +114,7 @@ export class GitWorkshop implements Workshop, GitSite {
       path: worktree.path,
       begin: (work) =>
         worktree.begin(work, at).catch((error) => ({ conflicts: [], setupFailure: setupFailureOf(error) })),
-      save: (key) => worktree.save(key),
+      save: (key, written) => worktree.save(key, written),
     };
   }
 

@@ -94,6 +94,10 @@ export class Teammate implements Duty {
     return (await this.#desk()).path;
   }
 
+  willWrite(path: string): void {
+    this.assignment?.written.add(path);
+  }
+
   briefing(): string {
     const plan = this.#approvedPlan(this.taskId);
     const teammates = this.team.supervisor.agents.filter(({ depth }) => depth <= 1);

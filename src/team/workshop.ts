@@ -11,7 +11,7 @@ export interface Desk {
   /** Starts afresh from the team's latest, with any earlier `work` on top. */
   begin(work?: string): Promise<Begun>;
   /** Undefined where there is no git, and changes take effect as they are made. */
-  save(key: string): Promise<SavedWork | undefined>;
+  save(key: string, written?: string[]): Promise<SavedWork | undefined>;
 }
 
 /** What only a git repository offers. */

@@ -1,3 +1,4 @@
+import { relative, resolve } from "node:path";
 import { type Message, type ModelResult, type ToolCall, textOf } from "../core/conversation.js";
 import type { Emit } from "../core/events.js";
 import { masked } from "../core/secrets.js";
@@ -119,7 +120,11 @@ export class Conductor implements TurnHost {
     const root = await caller.duty.workplace();
     const { tool, input } = await this.stage.gate.admit(caller, call, root);
     if (turn.signal.aborted) return { text: "Interrupted: this call never started.", failed: true };
-    if (!("run" in tool)) return { cleared: true };
+    if (!("run" in tool)) {
+      const path = relative(root, resolve(root, (input as { file_path: string }).file_path));
+      if (!tool.readOnly && path && !path.startsWith("..")) caller.duty.willWrite?.(path);
+      return { cleared: true };
+    }
     const scratch = this.stage.scratchOf(caller.name);
     const { lifetime } = caller.duty;
     const onDenial = (text: string): void => this.stage.emit({ type: "notice", level: "warning", text });

@@ -46,6 +46,8 @@ export interface Duty {
   readonly lifetime: AbortSignal;
   /** The folder it works in, ready for use. */
   workplace(): Promise<string>;
+  /** Hears of each file that it is cleared to write in its workplace, by its path from there. */
+  willWrite?(path: string): void;
   /** Who it is and what it is doing, from runtime state. */
   briefing(): string;
   /** The agent stays busy until this settles. */

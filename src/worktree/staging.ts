@@ -51,6 +51,14 @@ async function filesAt(git: Git, path: string): Promise<string[]> {
   return files.flat();
 }
 
+/** Those of `paths` that are there, and that git ignores. */
+export async function ignoredAmong(git: Git, status: Status, paths: string[]): Promise<string[]> {
+  const changed = new Set(status.unstaged);
+  const unseen = paths.filter((path) => !changed.has(path)).map((path) => `:(literal)${path}`);
+  if (unseen.length === 0) return [];
+  return git.records(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...unseen]);
+}
+
 /** Changes whenever the file does. */
 export function stampOf(folder: string, path: string): string {
   try {

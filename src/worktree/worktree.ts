@@ -6,7 +6,7 @@ import { Git } from "./git.js";
 import { copyIncluded } from "./includes.js";
 import { type WorktreeRecord, writeRecord } from "./record.js";
 import { scrub } from "./scrub.js";
-import { readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
+import { ignoredAmong, readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
 import { fillSubmodules, hasSubmoduleChanges } from "./submodules.js";
 import type { Snapshot, TeamBranch } from "./team-branch.js";
 import { changesBetween } from "./trees.js";
@@ -35,6 +35,8 @@ export interface SavedWork {
   markers: string[];
   /** Files in which a secret has just been masked. */
   scrubbed: string[];
+  /** Files that were written on purpose, and left out because git ignores them. */
+  ignored: string[];
 }
 
 export interface Begun {
@@ -100,7 +102,7 @@ export class Worktree {
   }
 
   /** Stores all the work here as one commit on the tip that it began from, under the ref of `key`. */
-  save(key: string): Promise<SavedWork> {
+  save(key: string, written: string[] = []): Promise<SavedWork> {
     return this.#inTurn(async () => {
       const { baseTree } = this.#record;
       const status = await readStatus(this.#git);
@@ -110,7 +112,8 @@ export class Worktree {
       const isWork = workFilter(this.path, this.#record);
       const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
       await this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
-      return { commit, ref, empty: tree === baseTree, markers, scrubbed };
+      const ignored = await ignoredAmong(this.#git, status, written);
+      return { commit, ref, empty: tree === baseTree, markers, scrubbed, ignored };
     });
   }
 

@@ -234,3 +234,14 @@ test.each(["subfolder", "linked worktree"])("ordinary-repositories: started from
   expect([...readFileSync(join(copy, "data.bin"))]).toEqual([0, 255, 13, 10]);
   expect(git(copy, "ls-files", "--stage", "run.sh")).toMatch(/^100755/);
 });
+
+test("a teammate hears, once, that a file it wrote is ignored and would not land", async () => {
+  const script = inOrder(
+    [write("src/lib/util.js", "1"), write("debug.log", "2"), write("src/main.js", "3"), submit("a")],
+    [read(".gitignore"), write(".gitignore", "/lib/\n*.log\n"), submit("a")],
+  );
+  const team = await startTeam(script, { files: { ".gitignore": "lib/\n*.log\n" } });
+  expect((await team.run("a")).outcome).toBe("done");
+  expect(resultsIn(team.model.requests[1]).at(-1).text).toContain("would not land: debug.log, src/lib/util.js.");
+  expect(team.landedFiles()).toEqual([".gitignore", "src/lib/util.js", "src/main.js"]);
+});
