@@ -7,6 +7,8 @@ import { fullDiskBehind } from "../system/disk.js";
 import { stateHome } from "../system/state-home.js";
 import { GitWorkshop } from "../team/git-workshop.js";
 import { sharedFolder, type Workshop } from "../team/workshop.js";
+import { adoptMoved } from "../worktree/moved.js";
+import { poolFolder } from "../worktree/pool.js";
 import { TeamBranch } from "../worktree/team-branch.js";
 import type { Config } from "./options.js";
 import type { Place } from "./place.js";
@@ -58,6 +60,7 @@ export async function openSite(
   const { check, setup, checkTimeout, checksAtOnce } = config;
   const options = { env, secrets, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf, fullDisk };
   const branch = repository && new TeamBranch(repository, place.team);
+  if (branch) await adoptMoved(branch, poolFolder(branch, env));
   const workshop = branch ? new GitWorkshop(branch, options) : sharedFolder(place.root);
   return { runner, workshop, secrets, scratchOf, fullDisk };
 }

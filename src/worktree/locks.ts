@@ -18,12 +18,18 @@ export function markOwner(gitDir: string, team: string): Promise<void> {
   return writeFile(join(gitDir, OWNER_FILE), team);
 }
 
-export async function clearLocks(commonDir: string, team: string): Promise<void> {
-  const folders = [join(commonDir, "refs", "crewboard", team)];
+/** The git folders of a team's worktrees. */
+export async function gitDirsOf(commonDir: string, team: string): Promise<string[]> {
+  const gitDirs: string[] = [];
   for (const name of (await readdir(join(commonDir, "worktrees")).catch(ifMissing)) ?? []) {
     const gitDir = join(commonDir, "worktrees", name);
-    if ((await readFile(join(gitDir, OWNER_FILE), "utf8").catch(ifMissing)) === team) folders.push(gitDir);
+    if ((await readFile(join(gitDir, OWNER_FILE), "utf8").catch(ifMissing)) === team) gitDirs.push(gitDir);
   }
+  return gitDirs;
+}
+
+export async function clearLocks(commonDir: string, team: string): Promise<void> {
+  const folders = [join(commonDir, "refs", "crewboard", team), ...(await gitDirsOf(commonDir, team))];
   for (const folder of folders) {
     const files = (await readdir(folder, { recursive: true }).catch(ifMissing)) ?? [];
     for (const file of files) if (file.endsWith(".lock")) await rm(join(folder, file), { force: true });

@@ -9,6 +9,7 @@ import { writeFailed } from "../system/write-failed.js";
 import { Git } from "./git.js";
 import { listIncluded } from "./includes.js";
 import { ifMissing, markOwner } from "./locks.js";
+import { adoptMoved } from "./moved.js";
 import { digest, safeName } from "./names.js";
 import { readRecord, recordPath, type WorktreeRecord, writeRecord } from "./record.js";
 import type { TeamBranch } from "./team-branch.js";
@@ -44,8 +45,7 @@ export class WorktreePool {
     private readonly branch: TeamBranch,
     private readonly options: PoolOptions,
   ) {
-    const repository = digest(branch.repository.commonDir);
-    this.folder = join(stateHome(options.env), "worktrees", repository, safeName(branch.team));
+    this.folder = poolFolder(branch, options.env);
   }
 
   /** The worktree of this name just as it was left, or a new one `at` a commit or the tip. A `bare` one is never set up. */
@@ -61,6 +61,7 @@ export class WorktreePool {
   /** Removes the worktrees that hold nothing unsaved. The caller sees to it that nobody is working in them. */
   async clean({ only }: { only?: string[] } = {}): Promise<Cleaned> {
     const cleaned: Cleaned = { removed: [], kept: [] };
+    if (!only) await adoptMoved(this.branch, this.folder);
     const entries = (await readdir(this.folder).catch(ifMissing)) ?? [];
     const names = new Set(entries.map((entry) => entry.replace(/\.(json(\.\d+)?|disposable)$/, "")));
     for (const name of only?.map(safeName).filter((name) => names.has(name)) ?? names) {
@@ -149,6 +150,10 @@ export class WorktreePool {
       setup: setup && { key: digest(setupKey), run: (path, signal) => this.#setupSlots(setup, path, signal) },
     };
   }
+}
+
+export function poolFolder({ repository, team }: TeamBranch, env: NodeJS.ProcessEnv): string {
+  return join(stateHome(env), "worktrees", digest(repository.commonDir), safeName(team));
 }
 
 /** There while a worktree is being made or removed, so that half of one cannot pass for an agent's deletions. */

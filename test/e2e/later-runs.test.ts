@@ -1,7 +1,8 @@
+import { cpSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { diagnose } from "../../src/index.js";
 import { commitFiles, git } from "../support/repository.js";
-import { BRANCH, doTask, startTeam, tasks } from "../support/team.js";
+import { BRANCH, doTask, inOrder, startTeam, submit, tasks, write } from "../support/team.js";
 
 /** Lands a and b, lets the user `take` them, deletes the branch, and opens the next session. */
 async function afterDeletion(take) {
@@ -45,3 +46,20 @@ test.each([["--ff-only"], ["--squash"]])(
     expect(landedFiles()).toEqual(expect.arrayContaining(["b.txt", "c.txt", "mine.txt"]));
   },
 );
+
+test("work in progress follows a repository that is moved, and not a copy of it", async () => {
+  const stop = new AbortController();
+  const interrupt = () => new Promise(() => stop.abort());
+  const { cwd, env, session } = await startTeam(inOrder(write("half.txt", "half"), interrupt));
+  expect((await session.run({ plan: tasks("a"), signal: stop.signal })).outcome).toBe("interrupted");
+  await session.close();
+  cpSync(cwd, `${cwd}-copy`, { recursive: true });
+  await (await startTeam(doTask, { cwd: `${cwd}-copy`, env })).session.close();
+  renameSync(cwd, `${cwd}-moved`);
+
+  const moved = await startTeam(() => submit("a"), { cwd: `${cwd}-moved`, env });
+  await moved.run("a");
+  await moved.session.close();
+  expect(moved.landed("half.txt")).toBe("half");
+  expect(git(moved.cwd, "worktree", "list").split("\n")).toHaveLength(1);
+});
