@@ -2,6 +2,7 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Message } from "@ai-sdk/provider";
 import type { Message, ReplyPart } from "../core/conversation.js";
 import type { ToolDefinition } from "../core/tool.js";
+import { withoutFreeForm } from "./gemini-schema.js";
 import { toolSchema } from "./request-size.js";
 import { isVendor, type Model } from "./resolve.js";
 
@@ -33,7 +34,7 @@ export function callOptionsOf({ model, system, tools, messages, cacheKey }: Mode
       type: "function",
       name: tool.name,
       description: tool.description,
-      inputSchema: toolSchema(tool),
+      inputSchema: model.provider === "google" ? withoutFreeForm(toolSchema(tool)) : toolSchema(tool),
       // The Responses API is strict unless told otherwise, which makes every optional parameter required.
       strict: model.provider === "openai" ? false : undefined,
     })),

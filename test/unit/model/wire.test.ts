@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import * as z from "zod";
 import { Message, textOf } from "../../../src/core/conversation.js";
 import { call, providerError } from "../../../src/testing.js";
 import { FORMATS, startAimock, TEST_KEY } from "../../support/aimock.js";
@@ -152,4 +153,15 @@ test("a server that reports no usage is charged an estimate, and its repeated ca
   const { reply } = await (await clientFor(format.model, format)).ask({ messages: [user("x".repeat(3500))] });
   expect(reply).toMatchObject({ cutShort: true, spend: { inputTokens: 1000, outputTokens: 2 } });
   expect(new Set(reply.parts.map(({ id }) => id)).size).toBe(2);
+});
+
+test("Gemini is shown no optional parameter that has no fixed shape", async () => {
+  const wire = await startWire(streams(REPLIES.google));
+  const { ask } = await clientFor(wire.formats.google.model, wire.formats.google);
+  const task = z.object({ id: z.string(), metadata: z.record(z.string(), z.unknown()).optional() });
+  const input = z.object({ tasks: z.array(task).optional(), args: z.unknown().optional() });
+  await ask({ tools: [{ name: "Add", description: "Adds", input }] });
+  expect(wire.requests[0].body.tools[0].functionDeclarations[0].parameters.properties).toEqual({
+    tasks: { type: "array", items: { type: "object", required: ["id"], properties: { id: { type: "string" } } } },
+  });
 });
