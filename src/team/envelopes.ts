@@ -10,8 +10,8 @@ import type { Begun } from "./workshop.js";
 /** A task that gathers many others gets the latest summaries, and can ask for the rest. */
 const BLOCKERS_SHOWN = 30;
 
-export function identityOf({ name, path, duty }: Agent, brief = ""): string {
-  return element("identity", { name, path, role: duty.profile.role }, `You are ${name}. ${brief}`.trim());
+export function identityOf({ name, duty }: Agent, brief = ""): string {
+  return element("identity", { name, role: duty.profile.role }, `You are ${name}. ${brief}`.trim());
 }
 
 export function rosterOf(agents: Agent[]): string {

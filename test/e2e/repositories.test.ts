@@ -245,3 +245,9 @@ test("a teammate hears, once, that a file it wrote is ignored and would not land
   expect(resultsIn(team.model.requests[1]).at(-1).text).toContain("would not land: debug.log, src/lib/util.js.");
   expect(team.landedFiles()).toEqual([".gitignore", "src/lib/util.js", "src/main.js"]);
 });
+
+test("an assignment shows no path that a model could take for its worktree", async () => {
+  const team = await startTeam(doTask);
+  await team.run("a");
+  expect(team.model.requests[0].latest).toMatch(/^<identity name="mate-1" role="general">/);
+});
