@@ -10,26 +10,9 @@ import {
   withoutLogins,
 } from "./sandbox-credentials.js";
 import { packageCaches, packageSettings, registryHosts } from "./sandbox-packages.js";
-import type { SandboxSettings } from "./sandbox-settings.js";
+import type { Confinement, SandboxOptions } from "./sandbox-settings.js";
 
 const LINUX = process.platform === "linux";
-
-export interface SandboxOptions {
-  settings?: SandboxSettings;
-  env: NodeJS.ProcessEnv;
-  /** The user's checkout and its git folder. */
-  repository?: { root: string; commonDir: string };
-  /** Crewboard's own state. A command's working folder and scratch folder may lie inside. */
-  hidden: string[];
-}
-
-export interface Confinement {
-  argv: string[];
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  scratch: string;
-  readOnly?: boolean;
-}
 
 /** What a session's commands may reach, worked out once from the user's settings and machine. */
 export class SandboxPolicy {

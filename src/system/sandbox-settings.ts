@@ -18,3 +18,20 @@ export const SandboxSettings = z.strictObject({
   allowEnv: z.array(z.string().min(1)).optional(),
 });
 export type SandboxSettings = z.infer<typeof SandboxSettings>;
+
+export interface SandboxOptions {
+  settings?: SandboxSettings;
+  env: NodeJS.ProcessEnv;
+  /** The user's checkout and its git folder. */
+  repository?: { root: string; commonDir: string };
+  /** Crewboard's own state. A command's working folder and scratch folder may lie inside. */
+  hidden: string[];
+}
+
+export interface Confinement {
+  argv: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+  scratch: string;
+  readOnly?: boolean;
+}

@@ -6,7 +6,8 @@ import { headline } from "../core/text.js";
 import { type CommandResult, CommandRunner } from "./commands.js";
 import { explainDenial } from "./sandbox-denials.js";
 import { SandboxLink } from "./sandbox-link.js";
-import { type Confinement, type SandboxOptions, SandboxPolicy } from "./sandbox-policy.js";
+import { SandboxPolicy } from "./sandbox-policy.js";
+import type { Confinement, SandboxOptions } from "./sandbox-settings.js";
 
 export { SandboxSettings } from "./sandbox-settings.js";
 
