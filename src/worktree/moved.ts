@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, realpath, rename, rm, rmdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { gitDirsOf, ifMissing } from "./locks.js";
 import { readRecord, recordPath, writeRecord } from "./record.js";
@@ -28,5 +28,7 @@ export async function adoptMoved({ repository, team }: TeamBranch, folder: strin
     await writeRecord(path, { ...record, gitDir, setUp: undefined });
     await writeFile(join(gitDir, "gitdir"), `${join(path, ".git")}\n`);
     await rm(recordPath(old));
+    // Each fails until the last worktree has left.
+    for (const emptied of [dirname(old), dirname(dirname(old))]) await rmdir(emptied).catch(() => {});
   }
 }

@@ -1,4 +1,4 @@
-import { cpSync, renameSync } from "node:fs";
+import { cpSync, readdirSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
 import { diagnose } from "../../src/index.js";
 import { commitFiles, git } from "../support/repository.js";
@@ -62,4 +62,5 @@ test("work in progress follows a repository that is moved, and not a copy of it"
   await moved.session.close();
   expect(moved.landed("half.txt")).toBe("half");
   expect(git(moved.cwd, "worktree", "list").split("\n")).toHaveLength(1);
+  expect(readdirSync(`${env.XDG_STATE_HOME}/crewboard/worktrees`)).toEqual([]);
 });

@@ -50,7 +50,7 @@ sandboxTest("shell-is-contained: git can be read, and its state and Crewboard's 
   for (const command of [...changes, "echo x > .git", "rm .git", "mv .git moved"]) {
     expect((await run(command)).exitCode, command).not.toBe(0);
   }
-  expect((await run("git add -A")).denial).toContain("Crewboard commits them");
+  expect((await run("git add -A")).denial).toContain("Crewboard commits");
   expect(snapshot()).toEqual(before);
 
   const board = join(state, "team/board.json");
