@@ -4,7 +4,7 @@ import { NO_SPEND } from "./spend.js";
 import { isOpen, type Task } from "./task.js";
 import type { TeamView } from "./view.js";
 
-export function buildReport(team: string, view: TeamView, ending: Ending | undefined = view.ending): Report {
+export function buildReport(team: string, view: TeamView, ending: Ending | undefined = endingOf(view)): Report {
   const listed = new Set<string>();
   const outcomeOf = (task: Task): TaskOutcome => ({
     id: task.id,
@@ -25,7 +25,7 @@ export function buildReport(team: string, view: TeamView, ending: Ending | undef
     outcome: ending?.outcome ?? "unfinished",
     reason: ending?.reason,
     branch: view.run?.branch,
-    check: view.run?.check,
+    check: (view.lastWork ?? view.run)?.check,
     tasks: [...view.tasks.values()].map(outcomeOf),
     requests: [...view.requests.values()].filter((request) => request.decider === USER),
     summary: view.agents.get(LEAD)?.said,
@@ -33,6 +33,16 @@ export function buildReport(team: string, view: TeamView, ending: Ending | undef
     teamSpend: view.teamSpend,
     durationMs: (view.ending?.at ?? view.lastEventAt) - view.startedAt,
   };
+}
+
+/** A conversation has no ending of its own, and the board can change after a run's, so the board has the last word. */
+function endingOf({ ending, live, tasks }: TeamView): Ending | undefined {
+  const all = [...tasks.values()];
+  const settled = all.every(({ status }) => status === "completed" || status === "cancelled");
+  if (ending) return ending.outcome === "done" && !settled ? undefined : ending;
+  if (live || all.length === 0) return undefined;
+  if (settled) return { outcome: "done" };
+  return all.some(({ status }) => status === "failed") ? { outcome: "failed" } : undefined;
 }
 
 /** Direct dependents are always named; those further down only under the first task that reaches them. */

@@ -28,7 +28,10 @@ export class TeamView {
   seq = 0;
   /** A leader holds the team. */
   live = false;
+  /** The settings of the last leader. */
   run?: RunInfo;
+  /** Those of the last one that did anything. Opening a team to look at it leaves its report as it was. */
+  lastWork?: RunInfo;
   startedAt = 0;
   lastEventAt = 0;
   ending?: Ending & { at: number };
@@ -45,8 +48,10 @@ export class TeamView {
   /** The checks and set-ups that are running. */
   readonly commands = new Map<string, EventOf<"command_started">>();
   readonly workflows = new Map<string, WorkflowView>();
+  #hasWorked = true;
 
   apply(event: Event): void {
+    if (!this.#hasWorked && isWork(event)) this.#beginWork(event.at);
     this.seq = event.seq;
     this.lastEventAt = event.at;
     this.#applyToTeam(event);
@@ -76,10 +81,13 @@ export class TeamView {
         this.live = true;
         // The new leader opens again those that still stand.
         this.requests.clear();
-        this.#begin(event);
+        this.run = event.run;
+        this.#hasWorked = false;
+        if (!this.lastWork) this.startedAt = event.at;
         break;
       case "run_started":
-        this.#begin(event);
+        this.run = event.run;
+        this.#beginWork(event.at);
         break;
       case "run_finished":
         this.ending = { ...event.ending, at: event.at };
@@ -122,8 +130,9 @@ export class TeamView {
     }
   }
 
-  #begin({ run, at }: { run: RunInfo; at: number }): void {
-    this.run = run;
+  #beginWork(at: number): void {
+    this.#hasWorked = true;
+    this.lastWork = this.run;
     this.startedAt = at;
     this.ending = undefined;
     this.spend = NO_SPEND;
@@ -185,4 +194,9 @@ export class TeamView {
     if (event.type === "workflow_call") workflow.calls.set(event.place, event);
     if (event.type === "workflow_finished") workflow.finished = event;
   }
+}
+
+function isWork(event: Event): boolean {
+  if (event.type === "agent_changed") return event.agent.state === "queued" || event.agent.state === "running";
+  return event.type === "prompted" || event.type === "workflow_started" || event.type === "command_started";
 }

@@ -92,7 +92,7 @@ async function landAsLeader(
     const journal = new Journal(place.path("events.jsonl"), () => {});
     teardown.add(() => journal.close());
     const given = configure(options, place.root);
-    const last = journal.view.run;
+    const last = journal.view.lastWork;
     const [check, setup] = [given.check ?? last?.check, given.setup ?? last?.setup];
     const sandbox = Boolean(check) && (options.sandbox ?? last?.sandbox ?? true) && given.sandbox;
     const config = { ...given, check, setup, sandbox };

@@ -37,3 +37,19 @@ test('isolation "none" works in the folder itself', async () => {
   expect(git(cwd, "status", "--porcelain")).toBe("?? a.txt\n?? b.txt");
   expect(git(cwd, "branch", "--list", "crewboard/*")).toBe("");
 });
+
+test("the report outlasts a session that only looks, and follows the board after a conversation", async () => {
+  const first = await startTeam(doTask, { check: "true" });
+  const { cwd, env } = first;
+  await first.run("a");
+  await first.session.close();
+
+  const lead = inOrder(call("TaskCreate", { id: "b", subject: "B" }), "Added.", "It landed.");
+  const { session, until } = await startTeam(byAgent({ lead }), { cwd, env });
+  expect(await session.team.report()).toMatchObject({ outcome: "done", check: "true", spend: { calls: 1 } });
+
+  await session.prompt("Add b");
+  await until((event) => event.type === "agent_said" && event.text === "It landed.");
+  await session.close();
+  expect(await session.team.report()).toMatchObject({ outcome: "done", check: undefined, spend: { calls: 4 } });
+});

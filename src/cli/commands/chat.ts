@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { buildReport } from "../../core/build-report.js";
 import { CrewboardError } from "../../core/errors.js";
-import type { Report } from "../../core/report.js";
 import { isOpen } from "../../core/task.js";
 import { createSession, type Session } from "../../index.js";
 import { contextOf, using } from "../context.js";
@@ -53,14 +52,7 @@ async function inProduction<Module>(load: () => Promise<Module>): Promise<Module
 
 function sayGoodbye({ team, view }: Session): void {
   if (view.tasks.size === 0) return;
-  const built = buildReport(team.name, view);
-  const report = { ...built, outcome: outcomeOf(built) };
+  const report = buildReport(team.name, view);
   const again = { command: commandFor(team.name, "--continue"), why: "reopen this conversation" };
   print(reportLines(report, [again, ...nextSteps(report)]));
-}
-
-/** A conversation is no run and has no ending of its own, so the board speaks for it. */
-function outcomeOf({ tasks }: Report): Report["outcome"] {
-  if (tasks.some(({ status }) => status === "failed")) return "failed";
-  return tasks.some(isOpen) ? "unfinished" : "done";
 }

@@ -82,7 +82,11 @@ export function eventLines(event: Event, view: TeamView): Line[] {
     case "workflow_call":
       return say(CALLS[event.status], event.status, event.label + (event.detail ? `: ${headline(event.detail)}` : ""));
     case "workflow_finished":
-      return say(event.status === "completed" ? "green" : "red", "workflow", `${event.status} ${event.error ?? ""}`);
+      return say(
+        event.status === "completed" ? "green" : "red",
+        "workflow",
+        event.status === "failed" ? `failed: ${event.error}` : event.status,
+      );
     default:
       return [];
   }
