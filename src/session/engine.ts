@@ -160,7 +160,10 @@ export async function assemble(footing: Footing): Promise<Engine> {
 
   const modelless = !leadModel && !models.team;
   const leadProfile = await profiles.make({ kind: "lead", role: "lead", model: leadModel, modelless });
-  const lead: Lead = new Lead(team, leadProfile, { fresh: config.freshConversation ?? false });
+  const lead: Lead = new Lead(team, leadProfile, {
+    fresh: config.freshConversation ?? false,
+    working: () => crew.working,
+  });
   const crew: Crew = new Crew(team, lead);
   return { team, stage, shift, crew, lead, office, outside, workflows };
 }

@@ -136,6 +136,9 @@ export class Crew {
   }
 
   #land(task: TaskChange["after"]): void {
-    if (this.#lander?.prepared) this.team.pulse.track(this.#lander.land(task));
+    const { pulse, supervisor } = this.team;
+    if (this.#lander?.prepared) pulse.track(this.#lander.land(task));
+    // A person's word can wake a teammate while the board is not being worked.
+    else if (!supervisor.suspended) pulse.track(this.prepare(0).then(() => this.#lander?.prepared && this.#land(task)));
   }
 }

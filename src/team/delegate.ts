@@ -1,7 +1,7 @@
 import { CrewboardError } from "../core/errors.js";
-import { LEAD, newId } from "../core/ids.js";
+import { LEAD, newId, RUNTIME } from "../core/ids.js";
 import { LIMITS } from "../core/limits.js";
-import type { Result } from "../core/mail.js";
+import type { Letter, Result } from "../core/mail.js";
 import { element, headline } from "../core/text.js";
 import type { TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
@@ -48,6 +48,8 @@ export class Delegate implements Duty {
   answer: Answer | undefined;
   readonly #loan: Loan | undefined;
   #working = new AbortController();
+  /** What the lead reads in place of a result, should the run end first. */
+  #lossNotice: Letter | undefined;
 
   constructor(
     private readonly team: TeamContext,
@@ -100,16 +102,29 @@ export class Delegate implements Duty {
     return this.answer ?? answerOf(outcome);
   }
 
+  /** Starts its job with nobody waiting. The answer goes by mail. */
+  async start(): Promise<void> {
+    const text = `${this.agent.path} was stopped before it answered: ${headline(this.job.label, 200)}`;
+    this.#lossNotice = { id: newId("result"), kind: "message", from: RUNTIME, to: LEAD, text, wake: false };
+    const stored = this.team.mailboxes.leaveBehind(this.#lossNotice);
+    void this.ask();
+    await stored;
+  }
+
   async afterTurn(outcome: TurnOutcome, turn: Turn): Promise<void> {
     const ending = endingOf(outcome);
     if (ending) this.team.pulse.windDown(ending);
     this.answer = { ...answerOf(outcome), kept: await this.#rest() };
     const { status } = this.answer;
     const awaited = this.job.kind === "worker" || (turn.order && this.job.awaited);
-    if (status === "interrupted" || this.agent.stopping || awaited) return;
+    const lossNotice = this.#lossNotice;
+    this.#lossNotice = undefined;
+    const unanswered = status === "interrupted" || this.agent.stopping;
+    if (lossNotice && unanswered && (ending || this.team.supervisor.suspended)) this.team.mailboxes.post(lossNotice);
+    if (unanswered || awaited) return;
     const { name: from, path, asked } = this.agent;
     const result = { from, path, status, text: textOf(this.answer), answers: asked.text, turn: asked.turn };
-    await sendResult(this.team, this.job.parent, result);
+    await sendResult(this.team, this.job.parent, result, lossNotice?.id);
   }
 
   async afterStop(): Promise<void> {
@@ -146,11 +161,12 @@ export function sendResult(
   team: TeamContext,
   parent: Agent,
   result: Omit<Result, "id" | "kind" | "to">,
+  id = newId("result"),
 ): Promise<void> {
   const to = parent.stopping || parent.finished ? LEAD : parent.name;
   return team.mailboxes.send({
     ...result,
-    id: newId("result"),
+    id,
     kind: "result",
     to,
     answers: headline(result.answers, 200),

@@ -1,6 +1,6 @@
 import { CrewboardError } from "../core/errors.js";
 import { LEAD, newId, USER } from "../core/ids.js";
-import type { Task } from "../core/task.js";
+import { isOpen, type Task } from "../core/task.js";
 import { element, headline, listOf } from "../core/text.js";
 import type { TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
@@ -14,13 +14,24 @@ import { endingOf, setbackOf } from "./outcomes.js";
 const SETBACK_SHOWN = 4000;
 const TASKS_SHOWN = 40;
 
+const STANDING_STILL = "The team is stopped, and its open tasks wait. If the user wants it to go on, call TeamCreate.";
+
+interface LeadOptions {
+  /** Starts a new conversation. */
+  fresh: boolean;
+  /** Whether the board is being worked. */
+  working(): boolean;
+}
+
 /** The root agent. It is woken only for news, and for the board's news only when it has somebody to answer to. */
 export class Lead implements Duty {
   readonly agent: Agent;
   readonly planning = false;
   readonly budgets: Budget[] = [];
-  /** Why its last turn went wrong, if it did. */
+  /** Why its last turn on a goal went wrong, if it did. */
   trouble: string | undefined;
+  /** Its turn answers a prompt, so a person will read its reply. */
+  prompted = false;
   readonly #alive = new AbortController();
   #goal: string | undefined;
   #answerable = false;
@@ -30,9 +41,9 @@ export class Lead implements Duty {
   constructor(
     private readonly team: TeamContext,
     readonly profile: Profile,
-    { fresh }: { fresh: boolean },
+    private readonly options: LeadOptions,
   ) {
-    const spec = { name: LEAD, kind: "lead", duty: this, restart: fresh ? {} : undefined } as const;
+    const spec = { name: LEAD, kind: "lead", duty: this, restart: options.fresh ? {} : undefined } as const;
     this.agent = team.supervisor.spawn(spec, { awaited: true });
   }
 
@@ -73,7 +84,10 @@ export class Lead implements Duty {
   prompt(text: string): Promise<TurnOutcome> {
     this.#answerable = true;
     this.team.emit({ type: "prompted", text });
-    return this.team.supervisor.order(this.agent, () => [{ text: this.#fromUser(text) }]);
+    return this.team.supervisor.order(this.agent, () => {
+      this.prompted = true;
+      return [{ text: this.#fromUser(text) }];
+    });
   }
 
   /** A goal that it has been given before goes on from its transcript, and is not planned twice. */
@@ -128,10 +142,11 @@ export class Lead implements Duty {
 
   async afterTurn(outcome: TurnOutcome): Promise<void> {
     const ending = endingOf(outcome);
-    this.trouble = setbackOf(outcome)?.detail;
+    const trouble = setbackOf(outcome)?.detail;
+    this.trouble = this.#goal && !ending ? trouble : undefined;
+    this.prompted = false;
     if (ending) return this.team.pulse.windDown(ending);
-    if (this.trouble)
-      this.team.emit({ type: "notice", level: "error", text: `The lead's turn failed: ${this.trouble}` });
+    if (trouble) this.team.emit({ type: "notice", level: "error", text: `The lead's turn failed: ${trouble}` });
     this.team.requests.chase(LEAD);
   }
 
@@ -142,10 +157,9 @@ export class Lead implements Duty {
   #identity(): string {
     const { policy, board } = this.team;
     const check = policy.check ? `Work lands when this passes: ${policy.check}` : "Work lands unchecked.";
-    return identityOf(
-      this.agent,
-      `Up to ${policy.teammates} teammates are hired for you. The board has ${boardTally(board.current)}. ${check}`,
-    );
+    const facts = `Up to ${policy.teammates} teammates are hired for you. The board has ${boardTally(board.current)}. ${check}`;
+    const stopped = !this.options.working() && [...board.current.all()].some(isOpen);
+    return identityOf(this.agent, stopped ? `${facts}\n${STANDING_STILL}` : facts);
   }
 
   #fromUser(text: string): string {

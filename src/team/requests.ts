@@ -49,6 +49,10 @@ export class Requests {
     return this.all.filter(({ decider }) => decider === USER);
   }
 
+  get somebodyListens(): boolean {
+    return this.approver !== undefined || this.team.policy.attended;
+  }
+
   /** Asks in the agent's name and waits, with its slot given up. An interrupt withdraws the request. */
   async ask(agent: Agent, fields: Asking, id = newId(fields.kind)): Promise<Decision> {
     const request: Request = { ...fields, id, agent: agent.name, taskId: agent.duty.taskId };
@@ -79,7 +83,7 @@ export class Requests {
 
   /** Undefined when there is nobody to ask. */
   async askPermission(agent: Agent, tool: string, input: unknown, text: string): Promise<Decision | undefined> {
-    if (!this.approver && !this.team.policy.attended) return undefined;
+    if (!this.somebodyListens) return undefined;
     return this.ask(agent, { kind: "permission", decider: USER, text, tool, input });
   }
 

@@ -23,6 +23,11 @@ export class Mailboxes {
     await synced;
   }
 
+  /** Stores mail that only the next leader delivers, unless later mail with its id has taken its place. */
+  leaveBehind(mail: StoredMail): Promise<void> {
+    return this.store.write([mail]);
+  }
+
   /** Delivers mail that is on disk already, or need not be. */
   post(mail: Mail): void {
     const box = this.#unread.get(mail.to) ?? new Map();

@@ -100,12 +100,14 @@ async function delegate(
     plans: spawn.mode === "plan" || role.plans,
     restart: { forkOf: spawn.fork ? office.transcriptOf(parent.name) : undefined },
   });
-  const answered = child.ask();
-  if (!awaited) return { text: `Started ${child.agent.path}. Its result will come to you; do not poll for it.` };
+  if (!awaited) {
+    await child.start();
+    return { text: `Started ${child.agent.path}. Its result will come to you; do not poll for it.` };
+  }
 
   const stop = (): Promise<void> => team.supervisor.stop(child.agent);
   signal.addEventListener("abort", stop);
-  const answer = await team.supervisor.whileWaiting(parent, answered);
+  const answer = await team.supervisor.whileWaiting(parent, child.ask());
   signal.removeEventListener("abort", stop);
   const attributes = { path: child.agent.path, status: answer.status, answers: headline(child.agent.asked.text, 200) };
   return { text: element("result", attributes, textOf(answer)), failed: answer.status !== "completed" };

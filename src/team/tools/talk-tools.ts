@@ -4,6 +4,7 @@ import { LEAD, USER } from "../../core/ids.js";
 import { LIMITS } from "../../core/limits.js";
 import { listOf } from "../../core/text.js";
 import type { GatedTool } from "../../workers/duty.js";
+import { Lead } from "../lead.js";
 import { sendNote } from "../post.js";
 import { type Office, teamTool } from "./team-tool.js";
 
@@ -73,6 +74,10 @@ export function askUserTool({ team }: Office): GatedTool {
     input: z.object({ question: words }),
     readOnly: true,
     async run({ question: text }, { caller }) {
+      // Whoever gave the prompt waits for the turn to end, and would never see the question.
+      if (caller.duty instanceof Lead && caller.duty.prompted && !team.requests.somebodyListens) {
+        return "The user reads only your reply. End your turn with the question, and the answer comes as their next message.";
+      }
       return team.requests.consult(caller, { kind: "question", decider: USER, text });
     },
   });
