@@ -7,7 +7,7 @@ import type { Lease } from "../system/lock.js";
 import { type FileWatch, watchFile } from "../system/watch.js";
 import { BoardFile } from "./board-file.js";
 import { type Claim, type ClaimOptions, claimTask } from "./claiming.js";
-import { addTasks, type TaskPatch, updateTask } from "./drafts.js";
+import { type Amendment, addTasks, amendTask, type TaskPatch, updateTask } from "./drafts.js";
 import type { Edit } from "./edit.js";
 import { type Loaded, loadPlan } from "./reload.js";
 import { type ChangeListener, Store } from "./store.js";
@@ -23,6 +23,11 @@ const Owner = z.string().regex(/\S/, "give a name");
 const ClaimRef = z.object({ task: z.object({ id: z.string() }), token: z.string() });
 /** As much of a claim as proves it. */
 export type ClaimRef = z.infer<typeof ClaimRef>;
+
+interface Trial {
+  /** Gives the result, or the refusal, and changes nothing. */
+  dryRun?: boolean;
+}
 
 export interface Landing {
   claim: ClaimRef;
@@ -81,19 +86,23 @@ export class Board {
   }
 
   /** Adds all of the tasks, with their links, or none. */
-  add(drafts: TaskDraft[]): Promise<Task[]> {
-    return this.#store.write((edit) => addTasks(edit, drafts));
+  add(drafts: TaskDraft[], trial: Trial = {}): Promise<Task[]> {
+    return this.#try(trial, (edit) => addTasks(edit, drafts));
   }
 
   /** Adds what is new in a plan and applies what was edited in it. */
-  load(drafts: TaskDraft[], { dryRun }: { dryRun?: boolean } = {}): Promise<Loaded> {
-    const load = (edit: Edit): Loaded => loadPlan(edit, drafts);
-    return dryRun ? this.#store.read(load) : this.#store.write(load);
+  load(drafts: TaskDraft[], trial: Trial = {}): Promise<Loaded> {
+    return this.#try(trial, (edit) => loadPlan(edit, drafts));
   }
 
   /** A held task that gains an unfinished blocker is pending again, and its claim is over. */
   update(id: string, patch: TaskPatch): Promise<Task> {
     return this.#store.write((edit) => updateTask(edit, id, patch));
+  }
+
+  /** Edits a task and changes its state or owner: all of that, or none. */
+  amend(id: string, amendment: Amendment, trial: Trial = {}): Promise<Task> {
+    return this.#try(trial, (edit) => amendTask(edit, id, amendment));
   }
 
   /** Makes the task pending and keeps it for `owner`, or for anyone. A claim on it is over. */
@@ -206,6 +215,10 @@ export class Board {
   /** Waits for the changes already asked for, and refuses later ones. */
   async close(): Promise<void> {
     await Promise.all([this.#store.close(), this.#watch?.close()]);
+  }
+
+  #try<T>({ dryRun }: Trial, apply: (edit: Edit) => T): Promise<T> {
+    return dryRun ? this.#store.read(apply) : this.#store.write(apply);
   }
 
   #change(id: string, transition: (task: Task) => Task): Promise<Task> {

@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import * as z from "zod";
 import { CrewboardError } from "../core/errors.js";
 import { parse } from "../core/parse.js";
-import { type Task, TaskDraft, TaskFields, TaskId } from "../core/task.js";
+import { isOpen, type Task, TaskDraft, TaskFields, TaskId } from "../core/task.js";
 import type { Edit } from "./edit.js";
 import { checkSize, putLinked } from "./graph.js";
 import { TaskFault } from "./task-fault.js";
 import type { BoardView } from "./task-index.js";
-import { refusal } from "./transitions.js";
+import { assign, cancel, refusal, retry } from "./transitions.js";
 
 const DEFAULT_PRIORITY = 2;
 const LONGEST_SLUG = 48;
@@ -45,6 +45,20 @@ export function updateTask(edit: Edit, id: string, patch: TaskPatch): Task {
     throw refusal(task, "reworded or relinked");
   }
   return edit.get(id);
+}
+
+export interface Amendment extends TaskPatch {
+  /** `pending` retries a task that has ended, and frees one that is held or kept. */
+  status?: "pending" | "cancelled" | undefined;
+  /** Empty for anyone. */
+  owner?: string | undefined;
+}
+
+export function amendTask(edit: Edit, id: string, { status, owner, ...patch }: Amendment): Task {
+  const task = updateTask(edit, id, patch);
+  if (status === "cancelled") return edit.put(cancel(task));
+  if (status === undefined && (owner === undefined || owner === (task.owner ?? ""))) return task;
+  return edit.put(assign(status && !isOpen(task) ? retry(task) : task, owner || undefined));
 }
 
 export function parseDrafts(input: TaskDraft[]): TaskDraft[] {

@@ -1,4 +1,5 @@
 import type { TaskChange } from "../board/board.js";
+import { hasCode } from "../core/errors.js";
 import { LEAD } from "../core/ids.js";
 import { isHeld, type Task } from "../core/task.js";
 import type { TeamContext } from "./context.js";
@@ -72,8 +73,13 @@ export class Dispatcher {
 
   async #hireAndClaim(recruit: Recruit): Promise<void> {
     this.#hiring++;
-    const teammate = await this.staff.hire(recruit).finally(() => this.#hiring--);
-    await this.#claimFor(teammate);
+    try {
+      await this.#claimFor(await this.staff.hire(recruit).finally(() => this.#hiring--));
+    } catch (error) {
+      // A model's spawn took the name or the place first.
+      if (!hasCode(error, "name_taken", "capacity_reached")) throw error;
+      this.poke();
+    }
   }
 
   async #claimFor(teammate: Teammate): Promise<void> {

@@ -14,7 +14,12 @@ import { Teammate, type TeammateProfiles } from "./teammate.js";
 /** A hook that never lets a teammate rest must not spend the whole budget. */
 const IDLE_VETOES = 3;
 
-export type Recruit = Pick<Member, "name" | "role" | "model" | "brief"> & { hired?: boolean; plans?: boolean };
+export type Recruit = Pick<Member, "name" | "role" | "model" | "brief"> & {
+  hired?: boolean;
+  plans?: boolean;
+  /** The transcript that its history starts as a copy of. */
+  forkOf?: string | undefined;
+};
 
 /** The teammates: how they join, rest and leave. */
 export class Staff {
@@ -31,26 +36,25 @@ export class Staff {
   }
 
   named(name: string): Teammate | undefined {
-    const duty = this.team.supervisor.find(name)?.duty;
-    return duty instanceof Teammate ? duty : undefined;
+    return this.teammates.find(({ agent }) => agent.name === name && !agent.stopping);
   }
 
   /** Names for teammates that the runtime hires. */
   *freeNames(): Generator<string, never> {
     for (let number = 1; ; number++) {
       const name = `mate-${number}`;
-      if (!this.team.roster.members.has(name) && !this.team.supervisor.find(name)) yield name;
+      if (!this.team.roster.members.has(name) && !this.team.supervisor.hasTaken(name)) yield name;
     }
   }
 
   /** The teammate is on disk before it can claim, so that recovery knows every owner. */
-  async hire({ hired = false, plans = false, ...recruit }: Recruit): Promise<Teammate> {
+  async hire({ hired = false, plans = false, forkOf, ...recruit }: Recruit): Promise<Teammate> {
     const { roster, supervisor, profiles } = this.team;
     const mustPlan = plans || (profiles.role(recruit.role).plans ?? false);
     const member: Member = { ...recruit, hired, plans: mustPlan, approvals: [], left: false };
     const teammate = new Teammate(this.team, member, await this.#profilesOf(member), {
       lead: this.lead,
-      returning: false,
+      restart: { forkOf },
     });
     roster.members.set(member.name, member);
     const saved = roster.save();
@@ -79,7 +83,7 @@ export class Staff {
         member.left = true;
         return this.#profilesOf({ role: this.team.policy.agent });
       });
-      const teammate = new Teammate(this.team, member, profiles, { lead: this.lead, returning: true });
+      const teammate = new Teammate(this.team, member, profiles, { lead: this.lead });
       const task = held.get(member.name);
       if (task?.token) teammate.hold({ task, token: task.token }, this.#budgetFor(task.id), { recovered: true });
       if (member.left) await this.team.supervisor.stop(teammate.agent);

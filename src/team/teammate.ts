@@ -6,7 +6,7 @@ import type { Task } from "../core/task.js";
 import { element, headline } from "../core/text.js";
 import type { Input, TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
-import type { Agent, Turn } from "../workers/agent.js";
+import type { Agent, AgentSpec, Turn } from "../workers/agent.js";
 import type { Duty, Profile } from "../workers/duty.js";
 import { Assignment, unlessStale } from "./assignment.js";
 import type { TeamContext } from "./context.js";
@@ -41,10 +41,11 @@ export class Teammate implements Duty {
     private readonly team: TeamContext,
     readonly member: Member,
     private readonly profiles: TeammateProfiles,
-    { lead, returning }: { lead: Agent; returning: boolean },
+    /** Without `restart` it returns from an earlier run, and is never refused for room. */
+    { lead, restart }: { lead: Agent; restart?: AgentSpec["restart"] },
   ) {
-    const spec = { name: member.name, kind: "teammate", parent: lead, duty: this } as const;
-    this.agent = team.supervisor.spawn({ ...spec, restart: returning ? undefined : {} }, { awaited: returning });
+    const spec = { name: member.name, kind: "teammate", parent: lead, duty: this, restart } as const;
+    this.agent = team.supervisor.spawn(spec, { awaited: !restart });
   }
 
   get assignment(): Assignment | undefined {

@@ -71,13 +71,17 @@ export class Supervisor {
     throw new CrewboardError("agent_unknown", `There is no agent named "${nameOrPath}". Valid: ${valid}.`);
   }
 
+  /** Names become folders, and some file systems ignore case. */
+  hasTaken(name: string): boolean {
+    return this.agents.some((agent) => agent.name.toLowerCase() === name.toLowerCase());
+  }
+
   /** An `awaited` agent is never refused for room: its caller waits, and it queues for a slot. */
   spawn(spec: AgentSpec, { awaited = false } = {}): Agent {
     const agent = new Agent(spec);
     const { maxAgents, maxDepth } = this.options;
     if (spec.parent?.stopping) throw new CrewboardError("agent_unknown", `${spec.parent.name} is stopping.`);
-    // Names become folders, and some file systems ignore case.
-    if (this.agents.some(({ name }) => name.toLowerCase() === agent.name.toLowerCase())) {
+    if (this.hasTaken(agent.name)) {
       throw new CrewboardError("name_taken", `The name "${agent.name}" is taken. Message that agent, or pick another.`);
     }
     if (agent.depth > maxDepth) {

@@ -46,14 +46,18 @@ test("teammates-persist: a Read in one task permits an Edit in the next, unless 
 test("teammates-persist: it cannot make a team or a teammate, and its sub-agent works in place, in its worktree", async () => {
   const unnamed = (more = {}) => call("Agent", { subagent_type: "general", prompt: "Help", ...more });
   const script = byAgent({
-    "mate-1": inOrder([createTeam, spawn("peer"), unnamed({ run_in_background: true })], unnamed(), submit("a")),
+    "mate-1": inOrder(
+      [createTeam, unnamed({ isolation: "worktree" })],
+      spawn("peer", { run_in_background: true }),
+      submit("a"),
+    ),
     other: inOrder(write("helped.txt", "help\n"), "Helped."),
   });
   const { run, requestsOf, landed } = await startTeam(script);
   await run("a");
 
-  expect(codesIn(requestsOf("mate-1")[1])).toEqual(["tool_unknown", "invalid_input", "invalid_input"]);
-  expect(requestsOf("mate-1")[2].latest).toMatch(/<result path="\/root\/mate-1\/general-\w+"[\s\S]*Helped\./);
+  expect(codesIn(requestsOf("mate-1")[1])).toEqual(["tool_unknown", "invalid_input"]);
+  expect(requestsOf("mate-1")[2].latest).toMatch(/<result path="\/root\/mate-1\/peer-\w+"[\s\S]*Helped\./);
   expect(landed("helped.txt")).toBe("help");
 });
 

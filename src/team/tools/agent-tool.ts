@@ -49,33 +49,28 @@ export function agentTool(office: Office, roles: Role[]): GatedTool {
       }
       office.team.pulse.countHandoff();
       if (spawn.name && context.caller.kind === "lead" && office.formed()) return hire(office, spawn.name, role, spawn);
-      const name = spawn.name ?? newId(role.name.replace(/[^\w-]/g, "-").slice(0, 40));
-      return delegate(office, name, role, spawn, context);
+      return delegate(office, role, spawn, context);
     },
   });
 }
 
-async function hire({ staff }: Office, name: string, role: Role, { model, prompt, mode }: Spawn): Promise<string> {
-  await staff().hire({ name, role: role.name, model, brief: prompt, plans: mode === "plan" });
-  return `${name} has joined the team, and takes ready tasks by itself.`;
+async function hire(office: Office, name: string, role: Role, { model, prompt, mode, fork }: Spawn): Promise<string> {
+  const forkOf = fork ? office.transcriptOf(LEAD) : undefined;
+  await office.staff().hire({ name, role: role.name, model, brief: prompt, plans: mode === "plan", forkOf });
+  const advice = "No <result> comes from a teammate: for one job and its answer, leave out name.";
+  return `${name} has joined the team, and takes ready tasks by itself. ${advice}`;
 }
 
-async function delegate(
-  office: Office,
-  name: string,
-  role: Role,
-  spawn: Spawn,
-  context: CallContext,
-): Promise<ToolResult> {
+async function delegate(office: Office, role: Role, spawn: Spawn, context: CallContext): Promise<ToolResult> {
   const { team } = office;
   const { caller: parent, signal } = context;
   const underTeammate = [parent, ...parent.ancestors()].some(({ kind }) => kind === "teammate");
-  if (parent.kind === "teammate" && (spawn.name || spawn.run_in_background)) {
-    throw new CrewboardError(
-      "invalid_input",
-      "A teammate's sub-agent has no name and runs in the foreground. Leave out name and run_in_background.",
-    );
+  if (underTeammate && spawn.isolation) {
+    throw new CrewboardError("invalid_input", "A teammate's sub-agents work in its worktree. Leave out isolation.");
   }
+  // Teammates cannot know what names the others have picked, so theirs are only a start.
+  const stem = (spawn.name ?? role.name).replace(/[^\w-]/g, "-").slice(0, 40);
+  const name = (!underTeammate && spawn.name) || newId(stem);
   const within = parent.kind === "lead" ? undefined : parent.duty.profile.tools;
   const profile = await team.profiles.make({
     kind: "subagent",

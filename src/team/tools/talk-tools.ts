@@ -90,10 +90,11 @@ export function formationTools({ team, staff, form, disband }: Office): GatedToo
       description:
         "Sets the team to work on the board; from then on, an Agent call with a name makes a teammate. TaskCreate " +
         "does this too, and a run starts with it done.",
-      input: z.object({ team_name: z.string().optional() }),
-      async run() {
+      input: z.object({ team_name: z.string().optional().describe("Not used: the user names the team") }),
+      async run({ team_name }) {
         await form();
-        return `The team is at work, in ${team.workshop.git?.branch.name ?? "the user's folder"}.`;
+        const naming = team_name ? " It keeps the name that the user gave it: a session has one team." : "";
+        return `The team is at work, in ${team.workshop.git?.branch.name ?? "the user's folder"}.${naming}`;
       },
     }),
     teamTool({

@@ -4,10 +4,11 @@ import { type Task, TaskFields, TaskId, TaskStatus } from "../../core/task.js";
 import { element, group, headline } from "../../core/text.js";
 import type { GatedTool } from "../../workers/duty.js";
 import { boardTally } from "../envelopes.js";
-import { type Office, teamTool } from "./team-tool.js";
+import { exactly, type Office, teamTool } from "./team-tool.js";
 
 const LISTED = 200;
-const NewTask = TaskFields.extend({
+const NewTask = exactly({
+  ...TaskFields.shape,
   id: TaskId.optional().describe("Short and telling; derived from the subject if absent"),
 });
 
@@ -19,39 +20,45 @@ export function taskCreateTool({ team, staff, form }: Office): GatedTool {
     description:
       "Adds tasks to the board: one, by its fields, or a whole graph in `tasks`, where blockedBy may name others in " +
       "the same call. All are added or none. A task starts as soon as its blockers have landed, so give its links now.",
-    input: NewTask.partial()
-      .extend({ tasks: z.array(NewTask).min(1).optional() })
-      .refine(({ tasks, subject }) => !tasks !== !subject, "give either subject or tasks"),
+    input: exactly({ ...NewTask.partial().shape, tasks: z.array(NewTask).min(1).optional() }).refine(
+      ({ tasks, ...fields }) => (tasks ? Object.keys(fields).length === 0 : fields.subject),
+      "give either one task's fields, with its subject, or tasks alone",
+    ),
     async run({ tasks, subject = "", ...fields }, { agent, root, signal }) {
       const drafts = tasks ?? [{ subject, ...fields }];
-      for (const draft of drafts) {
-        checkAgent({ team, staff }, draft.agent);
-        const told = { task_id: draft.id, task_subject: draft.subject, task_description: draft.description };
-        const veto = await hooks.veto("TaskCreated", { ...told, teammate_name: agent, cwd: root }, signal);
-        if (veto !== undefined) throw new CrewboardError("vetoed", `No task was added. ${veto}`);
-      }
-      await form();
       if (added + drafts.length > policy.maxAddedTasks) {
         const message = `Models may add ${policy.maxAddedTasks} tasks in all (maxAddedTasks), and have added ${added}.`;
         throw new CrewboardError("limit_exceeded", message);
       }
       added += drafts.length;
-      const created = await board.add(drafts).catch((error) => {
+      try {
+        for (const task of await board.add(drafts, { dryRun: true })) {
+          await checkAgent({ team, staff }, task.agent);
+          const told = { task_id: task.id, task_subject: task.subject, task_description: task.description };
+          const veto = await hooks.veto("TaskCreated", { ...told, teammate_name: agent, cwd: root }, signal);
+          if (veto !== undefined) throw new CrewboardError("vetoed", `No task was added. ${veto}`);
+        }
+        await form();
+        return `Added: ${(await board.add(drafts)).map(({ id }) => id).join(", ")}.`;
+      } catch (error) {
         added -= drafts.length;
         throw error;
-      });
-      return `Added: ${created.map(({ id }) => id).join(", ")}.`;
+      }
     },
   });
 }
 
 /** A task's `agent` names a role or a teammate. An outside agent is not sandboxed, so only the user brings one in. */
-export function checkAgent({ team, staff }: Pick<Office, "team" | "staff">, agent: string | undefined): void {
+export async function checkAgent(
+  { team, staff }: Pick<Office, "team" | "staff">,
+  agent: string | undefined,
+): Promise<void> {
   if (agent === undefined || staff().named(agent)) return;
   const { profiles, policy, roster } = team;
   const chosen = [policy.agent, ...(policy.agentTypes ?? []), ...roster.present.map(({ role }) => role)];
   const valid = profiles.roles.filter(({ name, command }) => !command || chosen.includes(name));
-  profiles.role(agent, valid);
+  // A missing key for the role's model is this call's error, rather than the end of the run.
+  await profiles.make({ kind: "teammate", role: profiles.role(agent, valid).name });
 }
 
 export function taskReadingTools({ team: { board } }: Office): GatedTool[] {

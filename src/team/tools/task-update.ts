@@ -1,24 +1,23 @@
 import * as z from "zod";
 import type { TaskPatch } from "../../board/board.js";
 import { CrewboardError, hasCode } from "../../core/errors.js";
-import { isOpen, type Task, TaskFields } from "../../core/task.js";
+import { type Task, TaskFields } from "../../core/task.js";
 import { listOf } from "../../core/text.js";
 import { failure, type ToolResult } from "../../core/tool.js";
 import type { GatedTool } from "../../workers/duty.js";
 import { Teammate } from "../teammate.js";
 import { checkAgent } from "./task-tools.js";
-import { type Office, teamTool } from "./team-tool.js";
+import { exactly, type Office, teamTool } from "./team-tool.js";
 
-const Update = TaskFields.omit({ blockedBy: true })
-  .partial()
-  .extend({
-    taskId: z.string(),
-    status: z.enum(["pending", "in_progress", "completed", "failed", "cancelled"]).optional(),
-    summary: z.string().optional().describe("With completed: what now exists. With failed: why it cannot be done"),
-    owner: z.string().optional().describe("The lead's to set: a teammate's name, or empty for anyone"),
-    addBlockedBy: z.array(z.string()).optional(),
-    removeBlockedBy: z.array(z.string()).optional(),
-  });
+const Update = exactly({
+  ...TaskFields.omit({ blockedBy: true }).partial().shape,
+  taskId: z.string(),
+  status: z.enum(["pending", "in_progress", "completed", "failed", "cancelled"]).optional(),
+  summary: z.string().optional().describe("With completed: what now exists. With failed: why it cannot be done"),
+  owner: z.string().optional().describe("The lead's to set: a teammate's name, or empty for anyone"),
+  addBlockedBy: z.array(z.string()).optional(),
+  removeBlockedBy: z.array(z.string()).optional(),
+});
 type Update = z.infer<typeof Update>;
 
 const DESCRIPTION = `Changes a task's state, fields or links.
@@ -33,7 +32,7 @@ export function taskUpdateTool(office: Office): GatedTool {
     description: DESCRIPTION,
     input: Update,
     async run(update, { caller, signal }) {
-      checkAgent(office, update.agent);
+      await checkAgent(office, update.agent);
       if (caller.duty instanceof Teammate) return updateAsTeammate(office, caller.duty, update, signal);
       return updateAsLead(office, update);
     },
@@ -50,25 +49,32 @@ async function updateAsTeammate(
   const task = await team.board.get(taskId);
   if (owner !== undefined && owner !== teammate.member.name) throw refused("Only the lead reassigns tasks.");
   if (status === "cancelled") throw refused('Only the lead cancels tasks. Use status "failed" and say why.');
+  if (status === "completed" && patch.addBlockedBy?.length) {
+    throw new CrewboardError("invalid_input", "Either hand the task in or block it on another, not both.");
+  }
   if (status === undefined) {
-    if (taskId !== teammate.taskId && (task.status !== "pending" || patch.removeBlockedBy)) {
+    const isOwn = taskId === teammate.taskId;
+    if (!isOwn && (task.status !== "pending" || patch.removeBlockedBy)) {
       throw refused("Of other tasks you may only edit those that are pending, and not free them of blockers.");
     }
     if (patch.addBlockedBy) team.pulse.countHandoff();
     const updated = await team.board.update(taskId, patch);
-    return { text: standingOf(updated), endsTurn: task.token !== updated.token };
+    return { text: standingOf(updated), endsTurn: isOwn && task.token !== updated.token };
   }
 
   const assignment = teammate.holding(taskId);
-  if (status === "in_progress") return { text: standingOf(await team.board.update(taskId, patch)) };
-  if ([...teammate.agent.descendants()].some(({ turn }) => turn)) {
+  if (status !== "in_progress" && [...teammate.agent.descendants()].some(({ turn }) => turn)) {
     throw new CrewboardError("work_refused", "A sub-agent of yours is still at work. Wait for it or stop it first.");
   }
-  if (hasFields(patch)) await team.board.update(taskId, patch);
+  if (patch.addBlockedBy) team.pulse.countHandoff();
+  const updated = hasFields(patch) ? await team.board.update(taskId, patch) : task;
+  // A new blocker has put the task back already.
+  const fenced = updated.token !== task.token;
+  if (fenced || status === "in_progress") return { text: standingOf(updated), endsTurn: fenced };
   if (status === "completed") return submit(teammate, taskId, summary, signal);
-  if (status === "failed")
+  if (status === "failed") {
     await assignment.sendBack({ kind: "stalled", detail: `Its author gave up: ${summary ?? ""}` });
-  else if (!assignment.over.aborted) {
+  } else if (!assignment.over.aborted) {
     team.pulse.countHandoff();
     await assignment.release();
   }
@@ -96,7 +102,6 @@ async function submit(
 async function updateAsLead({ team, staff, form }: Office, update: Update): Promise<string> {
   const { taskId, status, summary: _, owner, ...patch } = update;
   const { board } = team;
-  const task = await board.get(taskId);
   if (status === "completed" || status === "failed" || status === "in_progress") {
     throw refused(`A task becomes ${status} through its teammate's work. Valid for you: pending, cancelled.`);
   }
@@ -104,18 +109,11 @@ async function updateAsLead({ team, staff, form }: Office, update: Update): Prom
     const valid = listOf(staff().teammates.map(({ member }) => member.name));
     throw new CrewboardError("agent_unknown", `There is no teammate named "${owner}". Valid: ${valid}.`);
   }
+  const amendment = { ...patch, status, owner };
+  await board.amend(taskId, amendment, { dryRun: true });
   if (status === "pending" || owner !== undefined) team.pulse.countHandoff();
   if (status !== "cancelled") await form();
-  // Edits go first, so that a retried task cannot start on its old description.
-  if (hasFields(patch)) await board.update(taskId, patch);
-  const retry = status === "pending" && !isOpen(task);
-  const assign = status !== "cancelled" && (owner !== undefined || (status === "pending" && !retry));
-  await Promise.all([
-    status === "cancelled" && board.cancel(taskId),
-    retry && board.retry(taskId),
-    assign && (owner !== task.owner || status) && board.assign(taskId, owner || undefined),
-  ]);
-  return standingOf(await board.get(taskId));
+  return standingOf(await board.amend(taskId, amendment));
 }
 
 function hasFields(patch: TaskPatch): boolean {

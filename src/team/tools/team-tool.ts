@@ -1,3 +1,4 @@
+import * as z from "zod";
 import type { Tool } from "../../core/tool.js";
 import type { CallContext, GatedTool } from "../../workers/duty.js";
 import type { TeamContext } from "../context.js";
@@ -19,4 +20,13 @@ export interface Office {
 
 export function teamTool<Input>(tool: Tool<Input, CallContext>): GatedTool {
   return tool;
+}
+
+/** For arguments where a misspelt one, such as a task's links, must not be dropped in silence. */
+export function exactly<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const valid = Object.keys(shape).join(", ");
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === "unrecognized_keys" ? `there is no field ${issue.keys.join(", ")}. Valid: ${valid}.` : undefined,
+  });
 }
