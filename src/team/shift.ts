@@ -47,8 +47,7 @@ export class Shift implements Pulse {
 
   /** Sets a stopped team going again for a person's word. While a run is starting, the word waits for it. */
   async admit(first?: () => void): Promise<void> {
-    // A conversation that is winding down would take the new prompt's work with it.
-    if (first && this.#verdict && !this.#onEnd) void this.halt(this.#verdict);
+    if (first) void this.over();
     while (this.#starting ?? this.#ending) await (this.#starting ?? this.#ending);
     if (!this.#closed) this.begin(first);
   }
@@ -70,6 +69,8 @@ export class Shift implements Pulse {
 
   /** Resolves once the last shift is wholly over, so that another can begin. */
   async over(): Promise<void> {
+    // A conversation that is winding down would take the next one's work with it.
+    if (this.#verdict && !this.#onEnd) void this.halt(this.#verdict);
     await this.#ending;
   }
 
