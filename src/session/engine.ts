@@ -76,6 +76,7 @@ export async function assemble(footing: Footing): Promise<Engine> {
     maxDepth: config.maxDepth,
     mailboxes,
     perform: (agent, turn, more) => new Conductor(stage, agent, turn).perform(more),
+    dropScratch: footing.dropScratch,
     onChange(agent) {
       emit({ type: "agent_changed", agent: agent.info });
       if (agent.state !== "running") shift.beat();

@@ -1,3 +1,4 @@
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Emit } from "../core/events.js";
 import { secretsIn } from "../core/secrets.js";
@@ -20,6 +21,7 @@ export interface Site {
   workshop: Workshop;
   secrets: string[];
   scratchOf(name: string): string;
+  dropScratch(name: string): Promise<void>;
   /** The error to stop for, when a full disk explains the failure that gave this output. */
   fullDisk(output: string): Error | undefined;
 }
@@ -54,13 +56,27 @@ export async function openSite(
   teardown.add(() => runner.close().finally(() => process.off("exit", killAll)));
 
   const scratchOf = (name: string): string => join(scratch, name);
+  // What cannot go now goes with the whole folder, when the session closes.
+  const dropScratch = (name: string): Promise<void> => rm(scratchOf(name), { recursive: true }).catch(() => {});
   const secrets = secretsIn(env, PROVIDER_KEY_VARIABLES);
   const disks = [place.folder, repository ? stateHome(env) : place.root, scratch];
   const fullDisk = (output: string): Error | undefined => fullDiskBehind(output, disks);
   const { check, setup, checkTimeout, checksAtOnce } = config;
-  const options = { env, secrets, check, setup, checkTimeout, checksAtOnce, runner, emit, scratchOf, fullDisk };
+  const options = {
+    env,
+    secrets,
+    check,
+    setup,
+    checkTimeout,
+    checksAtOnce,
+    runner,
+    emit,
+    scratchOf,
+    dropScratch,
+    fullDisk,
+  };
   const branch = repository && new TeamBranch(repository, place.team);
   if (branch) await adoptMoved(branch, poolFolder(branch, env));
   const workshop = branch ? new GitWorkshop(branch, options) : sharedFolder(place.root);
-  return { runner, workshop, secrets, scratchOf, fullDisk };
+  return { runner, workshop, secrets, scratchOf, dropScratch, fullDisk };
 }

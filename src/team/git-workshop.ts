@@ -24,6 +24,7 @@ export interface GitWorkshopOptions {
   runner: CommandRunner;
   emit: Emit;
   scratchOf(name: string): string;
+  dropScratch(name: string): Promise<void>;
   fullDisk(output: string): Error | undefined;
 }
 
@@ -79,7 +80,9 @@ export class GitWorkshop implements Workshop, GitSite {
     const gone = names ?? [...this.#desks.keys()];
     await Promise.allSettled(gone.map((name) => this.#desks.get(name)));
     for (const name of gone) this.#desks.delete(name);
-    return this.#pool.clean({ only: names });
+    const cleaned = await this.#pool.clean({ only: names });
+    await Promise.all(cleaned.removed.map((path) => this.options.dropScratch(basename(path))));
+    return cleaned;
   }
 
   openQueue(publish: QueueOptions["publish"]): LandingQueue {

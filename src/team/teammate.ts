@@ -182,10 +182,12 @@ export class Teammate implements Duty {
       unlessStale(error);
       await assignment.abandon();
     });
-    this.member.left = true;
+    // Only its name is still needed, so that no later teammate is taken for it.
+    Object.assign(this.member, { left: true, brief: undefined, approvals: [] });
     await Promise.all([board.unreserve(name), roster.save()]);
     mailboxes.take(LEAD, ({ id }) => id.startsWith(`idle/${name}/`));
     mailboxes.post(notice(LEAD, "exit", `${name} has left the team.`));
+    if (!this.#handingOver) await this.team.workshop.clear([name]);
   }
 
   #approvedPlan(id: string | undefined): string | undefined {

@@ -16,6 +16,7 @@ export interface SupervisorOptions {
   mailboxes: Mailboxes;
   /** Runs a turn's steps. `more` says whether mail came in that a finished turn must still read. */
   perform(agent: Agent, turn: Turn, more: () => boolean): Promise<TurnOutcome>;
+  dropScratch(name: string): Promise<void>;
   onChange(agent: Agent): void;
   /** The runtime failed, as opposed to an agent. */
   onError(error: unknown): void;
@@ -186,6 +187,7 @@ export class Supervisor {
     await Promise.all(endings);
     await agent.duty.profile.runner?.release?.(agent.name);
     await agent.duty.afterStop().catch(this.options.onError);
+    await this.options.dropScratch(agent.name);
     this.#agents.delete(agent.name);
     agent.parent?.children.delete(agent);
     for (const mail of this.options.mailboxes.take(agent.name, () => true)) {
@@ -235,8 +237,8 @@ export class Supervisor {
     this.#leave(turn);
     agent.turn = undefined;
     turn.order?.settle(outcome);
-    // The last look in the inbox. After a failure the same mail would only fail again.
-    this.#wake(agent, { forMail: outcome.kind !== "failed" });
+    // The last look in the inbox. When the turn itself broke, the same mail would only break the next.
+    this.#wake(agent, { forMail: outcome.kind !== "failed" || outcome.cause === "looping" });
     if (!agent.turn) this.#setState(agent, "idle");
   }
 

@@ -1,4 +1,4 @@
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, latch } from "../../src/testing.js";
@@ -215,6 +215,20 @@ test("leaving-releases-work: the task is pending again, and the next owner start
   });
   expect(await running).toMatchObject({ outcome: "done" });
   expect(requestsOf("mate-2")[1].latest).toContain("half done");
+});
+
+test("a teammate that is stopped leaves no worktree, scratch folder or brief behind", async () => {
+  const lead = inOrder([createTeam, spawn("ann")]);
+  const ann = inOrder(call("Bash", { command: 'echo "$PWD:$TMPDIR:"' }), "Ready.");
+  const { session, requestsOf, until } = await startTeam(byAgent({ lead, ann }), { allow: ["Bash"] });
+  await session.prompt("Go");
+  await until((event) => event.text === "Ready.");
+  const folders = requestsOf("ann")[1].latest.split(":").slice(0, 2);
+  expect(folders.map(existsSync)).toEqual([true, true]);
+
+  await session.command({ type: "stop", target: "ann" });
+  expect(folders.map(existsSync)).toEqual([false, false]);
+  expect(readFileSync(join(session.team.folder, "team.json"), "utf8")).not.toContain("Be ann.");
 });
 
 test("shutdown-handshake: refuse, then approve by id; TeamDelete waits for that, and keeps board and branch", async () => {

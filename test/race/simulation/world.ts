@@ -43,6 +43,31 @@ export class Scheduler {
   }
 }
 
+/** A branch whose queue finds faults at random, until the players are healed. */
+function gitSite(scheduler, players) {
+  const branch = {
+    tip: async () => "tip",
+    open: () => scheduler.later().then(() => ({})),
+    landed: async () => new Map(),
+    savedRefs: async () => [],
+    changedFiles: async () => [],
+    dropRef: () => scheduler.later(),
+  };
+  const faults = [{ kind: "red", output: "Red." }, { kind: "conflict", files: ["a.txt"] }, undefined];
+  function openQueue(publish) {
+    let closed = false;
+    async function submit(entry) {
+      await scheduler.later();
+      if (closed) return { kind: "dropped" };
+      const fault = !players.healed && scheduler.pick(faults);
+      if (fault) return fault;
+      return { kind: (await publish([{ entry, commit: "commit" }], () => scheduler.later())) ? "landed" : "dropped" };
+    }
+    return { submit, close: async () => (closed = true) };
+  }
+  return { branch, openQueue, stopSetUp: () => () => {}, baseline: () => scheduler.later().then(() => ({ ok: true })) };
+}
+
 /** The real engine, with memory in place of the disk and git, and `turns` in place of threads and models. */
 export async function buildWorld(scheduler, options, turns, emit) {
   const tasks = new TaskIndex();
@@ -57,10 +82,12 @@ export async function buildWorld(scheduler, options, turns, emit) {
       for (const { after } of changes) tasks.put(after);
     },
   };
+  const git = scheduler.below(3) > 0 ? gitSite(scheduler, turns) : undefined;
+  const saved = git && { commit: "work", ref: "ref", empty: false, markers: [], scrubbed: [], ignored: [] };
   const desk = {
     path: NOWHERE,
     begin: () => scheduler.later().then(() => ({ conflicts: [] })),
-    save: () => scheduler.later(),
+    save: () => scheduler.later().then(() => saved),
   };
   const config = configure({ ...options, model: scriptedModel(() => "Never called.") }, NOWHERE);
   return assemble({
@@ -73,6 +100,7 @@ export async function buildWorld(scheduler, options, turns, emit) {
     board: new Board(file),
     mail: { write: () => scheduler.later() },
     workshop: {
+      git,
       desk: async () => desk,
       has: () => true,
       readingRoom: async () => NOWHERE,
@@ -80,6 +108,7 @@ export async function buildWorld(scheduler, options, turns, emit) {
     },
     runner: { sandboxed: false, mask: (text) => text },
     scratchOf: () => NOWHERE,
+    dropScratch: () => scheduler.later(),
     secrets: [],
     fullDisk: () => undefined,
     turns,
