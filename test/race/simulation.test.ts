@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { expect, test, vi } from "vitest";
 import { wakes } from "../../src/core/mail.js";
+import { startRun } from "../../src/session/start-run.js";
 import { steer } from "../../src/session/steer.js";
-import { Players } from "./simulation/players.js";
+import { OUTAGE, Players } from "./simulation/players.js";
 import { buildWorld, Scheduler } from "./simulation/world.js";
 
 // SEEDS=10000 runs more, and FIRST_SEED=n with SEEDS=1 plays one again.
@@ -61,7 +62,14 @@ function describe({ supervisor, board, requests }, endings) {
     .join("\n");
 }
 
+function decide(request, type, players) {
+  if (type === "approve" && request.kind === "plan") players.approved.add(`${request.agent} ${request.taskId}`);
+  return { type, id: request.id };
+}
+
 function meddle(scheduler, { team }, players) {
+  const [request] = team.requests.forPerson;
+  if (request && scheduler.below(2)) return decide(request, scheduler.pick(["approve", "reject"]), players);
   const someone = scheduler.pick(team.supervisor.agents).name;
   return scheduler.pick([
     { type: "interrupt", agent: someone },
@@ -80,14 +88,15 @@ async function simulate(seed, seen) {
     teammates: 1 + scheduler.below(3),
     maxAgents: 2 + scheduler.below(4),
     maxDepth: 2 + scheduler.below(2),
-    planApproval: scheduler.pick(["lead", undefined]),
+    planApproval: scheduler.pick(["lead", "human", undefined]),
+    attended: scheduler.below(2) === 0,
     attempts: 1000,
   };
   const players = new Players(scheduler);
   const engine = await buildWorld(scheduler, options, players, (event) => {
     seen.add(event.type === "tool_finished" ? `${event.tool} ${event.failed ? "refused" : "done"}` : event.type);
   });
-  const { team, shift, crew } = engine;
+  const { team, shift } = engine;
   players.team = team;
   const completions = [];
   team.board.onChange((changes) => completions.push(...changes.filter(({ after }) => after.status === "completed")));
@@ -105,12 +114,12 @@ async function simulate(seed, seen) {
     while (!players.healed || endings.at(-1)?.outcome !== "done") {
       await scheduler.later();
       await shift.over();
-      endings.push(await shift.run(async () => shift.begin(() => crew.start())));
+      endings.push(await shift.run(() => startRun(engine, { open: 1 }, {})));
     }
     endings.push("over");
   })().catch((error) => players.faults.push(error));
 
-  const refused = (error) => error.code === "agent_unknown" || players.faults.push(error);
+  const refused = (error) => ["agent_unknown", "request_unknown"].includes(error.code) || players.faults.push(error);
   for (let step = 0; endings.at(-1) !== "over"; step++) {
     await scheduler.settle();
     if (players.faults.length > 0) throw players.faults[0];
@@ -121,6 +130,8 @@ async function simulate(seed, seen) {
       const { paused, agents } = team.supervisor;
       if (paused || agents.some(({ interrupted }) => interrupted)) steer(engine, { type: "resume" }).catch(refused);
     }
+    const [request] = players.healed ? team.requests.forPerson : [];
+    if (request) steer(engine, decide(request, "approve", players)).catch(refused);
     const mayMeddle = !players.healed && team.board.current.size > 0;
     if (mayMeddle && scheduler.below(8) === 0) steer(engine, meddle(scheduler, engine, players)).catch(refused);
     else if (scheduler.pending.length > 0) scheduler.finishOne();
@@ -134,7 +145,9 @@ async function simulate(seed, seen) {
   for (const { after } of options.planApproval ? completions : []) {
     assert(players.approved.has(`${after.owner} ${after.id}`), `${after.id} was done without an approved plan`);
   }
-  const broken = endings.find((ending) => ending.outcome === "stopped");
+  const broken = endings.find(
+    ({ outcome, reason }) => outcome === "stopped" && reason !== OUTAGE && !/^Waiting for your/.test(reason),
+  );
   assert.equal(broken, undefined);
 }
 
@@ -147,7 +160,7 @@ test(`the engine keeps its invariants and makes progress under ${SEEDS} shuffles
       throw new Error(`Seed ${seed}: ${cause.message}`, { cause });
     });
   }
-  const tools = ["Agent", "SendMessage", "StopAgent", "Respond", "TaskUpdate"];
+  const tools = ["Agent", "SendMessage", "StopAgent", "Respond", "TaskUpdate", "AskUser"];
   const reached = SEEDS < 100 ? ["agent_changed"] : tools.flatMap((tool) => [`${tool} done`, `${tool} refused`]);
   expect([...seen]).toEqual(expect.arrayContaining(reached));
 });

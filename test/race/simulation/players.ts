@@ -2,6 +2,13 @@ import assert from "node:assert/strict";
 
 const NAMES = ["ann", "bob", "cat", "mate-1", "mate-2"];
 
+export const OUTAGE = "The provider is down.";
+const MISHAPS = [
+  { kind: "failed", cause: "looping", message: "It went round in circles." },
+  { kind: "fault", fault: { kind: "limit", scope: "agent", message: "It ran out of steps." } },
+  { kind: "fault", fault: { kind: "provider", message: OUTAGE } },
+];
+
 /** Plays every agent's turns through the real gate and tools: at random until `healed`, then sensibly. */
 export class Players {
   healed = false;
@@ -50,6 +57,7 @@ export class Players {
 
       await this.scheduler.later();
       if (signal.aborted) return { kind: "interrupted" };
+      if (!this.healed && this.scheduler.below(25) === 0) return this.scheduler.pick(MISHAPS);
       const [name, input] = (this.healed ? this.#sensibly(agent) : this.#atRandom(agent)) ?? [];
       if (!name) return { kind: "finished", text: "Done." };
       const asked = this.team.requests.all.find(({ id }) => id === input.request_id);
@@ -104,6 +112,7 @@ export class Players {
       () => ["Agent", { ...spawn, name: scheduler.pick(NAMES) }],
       () => ["SendMessage", { to: someone(), message: this.note(), wake: coin() }],
       () => ["WaitAgent", {}],
+      () => (coin() ? ["AskUser", { question: "Which?" }] : undefined),
       () => ["StopAgent", { name: someone(), force: coin() }],
       () => ["Respond", { request_id: scheduler.pick(this.#seenRequests), approve: coin() }],
       () => ["TaskUpdate", { taskId: someTask(), status: scheduler.pick(["completed", "pending", "failed"]) }],
