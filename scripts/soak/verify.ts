@@ -39,7 +39,7 @@ export async function verify(project: Project, told: Acknowledged, sent: Set<str
     assert(sent.has(word), `${word} never reached the model`);
   }
 
-  project.git("fsck", "--full", "--strict");
+  project.git("fsck", "--full", "--strict", "--no-dangling");
   assert.equal(project.git("status", "--porcelain"), "");
   const left = project.processes();
   if (left.length > 0) assert.fail(`Processes are left:\n${execFileSync("ps", ["-fww", "-p", left.join()])}`);

@@ -1,5 +1,5 @@
 import { openBoard } from "../board/board.js";
-import { CrewboardError } from "../core/errors.js";
+import { CrewboardError, hasCode } from "../core/errors.js";
 import { startServers } from "../mcp/servers.js";
 import { latch } from "../model/latch.js";
 import { restoreMail, squareWithGit } from "../team/recovery.js";
@@ -37,7 +37,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   const place = await locate(options);
   const config = configure(options, place.root);
   const rules = new Rules({ allow: config.allow ?? [], ask: config.ask ?? [], deny: config.deny ?? [] });
-  if (place.repository) await new TeamBranch(place.repository, place.team).open({ dryRun: true });
+  if (place.repository) await checkBranch(new TeamBranch(place.repository, place.team));
   const { roles, notes } = await rolesOf(place.root, config);
   const models = await Models.open(config, roles);
 
@@ -122,4 +122,11 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   // A host that starts a run at once does so before any command that has waited.
   setImmediate(started.open);
   return session;
+}
+
+/** Git may be failing over what a crash left, which is cleared later on. If it still fails then, the run says so. */
+async function checkBranch(branch: TeamBranch): Promise<void> {
+  await branch.open({ dryRun: true }).catch((error) => {
+    if (!hasCode(error, "git_failed")) throw error;
+  });
 }

@@ -101,7 +101,11 @@ export class StoredTeam implements Team {
     const { WorktreePool } = await import("../worktree/pool.js");
     // While this process leads, no agent can be at work in a worktree.
     const { resign } = await takeLeadership(this.#place);
-    return new WorktreePool(branch, { env: this.#options.env ?? process.env }).clean().finally(resign);
+    const pool = new WorktreePool(branch, { env: this.#options.env ?? process.env });
+    return branch
+      .clearLocks()
+      .then(() => pool.clean())
+      .finally(resign);
   }
 
   get #branch(): TeamBranch | undefined {

@@ -12,6 +12,7 @@ import { ifMissing, markOwner } from "./locks.js";
 import { adoptMoved } from "./moved.js";
 import { digest, safeName } from "./names.js";
 import { readRecord, recordPath, type WorktreeRecord, writeRecord } from "./record.js";
+import { disposableMark, mayHoldWork, poolPath, unregister, worktreeOf } from "./registrations.js";
 import type { TeamBranch } from "./team-branch.js";
 import { type Provisions, Worktree } from "./worktree.js";
 
@@ -88,7 +89,7 @@ export class WorktreePool {
     }
     this.#open.delete(name);
     await discard(path);
-    if (record) await rm(record.gitDir, { recursive: true, force: true });
+    if (record) await unregister(record.gitDir);
     await rm(disposableMark(path));
     return undefined;
   }
@@ -153,12 +154,7 @@ export class WorktreePool {
 }
 
 export function poolFolder({ repository, team }: TeamBranch, env: NodeJS.ProcessEnv): string {
-  return join(stateHome(env), "worktrees", digest(repository.commonDir), safeName(team));
-}
-
-/** There while a worktree is being made or removed, so that half of one cannot pass for an agent's deletions. */
-function disposableMark(path: string): string {
-  return `${path}.disposable`;
+  return join(stateHome(env), "worktrees", poolPath(repository.commonDir, team));
 }
 
 async function discard(path: string): Promise<void> {
@@ -166,13 +162,8 @@ async function discard(path: string): Promise<void> {
   for (const each of [recordPath(path), path]) await rm(each, { recursive: true, force: true });
 }
 
-function mayHoldWork(path: string): boolean {
-  return existsSync(path) && !existsSync(disposableMark(path));
-}
-
 /** The worktree's record, if git's folder for it is still there and has not gone to another worktree. */
 async function registeredRecord(path: string): Promise<WorktreeRecord | undefined> {
   const record = await readRecord(path);
-  const link = record && (await readFile(join(record.gitDir, "gitdir"), "utf8").catch(ifMissing));
-  return record && link && resolve(record.gitDir, link.trim()) === join(path, ".git") ? record : undefined;
+  return record && (await worktreeOf(record.gitDir)) === path ? record : undefined;
 }

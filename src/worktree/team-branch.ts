@@ -4,6 +4,7 @@ import { Git } from "./git.js";
 import { clearLocks } from "./locks.js";
 import { safeName } from "./names.js";
 import { looseRef, mayBeCheckedOut } from "./ref-files.js";
+import { unregisterBroken } from "./registrations.js";
 import type { Repository } from "./repository.js";
 import { BOARD_TRAILER, TASK_TRAILER, trailerOf } from "./trailers.js";
 import { type Change, changesBetween, merge, newMarkers } from "./trees.js";
@@ -181,9 +182,10 @@ export class TeamBranch {
     return changes.map(({ path, status }) => ({ path, status }));
   }
 
-  /** Removes the git locks that a killed run left. Only the team's sole leader may call it. */
-  clearLocks(): Promise<void> {
-    return clearLocks(this.repository.commonDir, this.team);
+  /** Removes the git locks and broken worktrees that a killed run left. Only the team's sole leader may call it. */
+  async clearLocks(): Promise<void> {
+    await unregisterBroken(this.repository.commonDir, this.team);
+    await clearLocks(this.repository.commonDir, this.team);
   }
 
   /** The commit that landed work or saved work is a change to. */
