@@ -17,6 +17,9 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
+// Node ignores this signal, so that a write past `ulimit -f` fails with an error. The lock library would die of it.
+process.on("SIGXFSZ", () => {});
+
 try {
   const args = withDefaultCommand(program, process.argv.slice(2));
   await loadCommands(program, args);

@@ -68,7 +68,7 @@ export async function assemble(footing: Footing): Promise<Engine> {
 
   const shift: Shift = new Shift(
     () => models.limits,
-    () => ({ team, crew, lead, catchUp }),
+    () => ({ team, crew, lead, catchUp, fullDisk: footing.fullDisk }),
   );
   const mailboxes = new Mailboxes(footing.mail);
   const supervisor: Supervisor = new Supervisor({

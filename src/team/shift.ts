@@ -1,4 +1,4 @@
-import { CrewboardError, messageOf } from "../core/errors.js";
+import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import { LONGEST_TIMER_MS } from "../core/limits.js";
 import type { Ending } from "../core/report.js";
 import { Budget, type BudgetLimits } from "../model/budget.js";
@@ -14,6 +14,7 @@ export interface ShiftParts {
   lead: Lead;
   /** Reads what other processes have written but the watchers have not yet reported. */
   catchUp(): Promise<void>;
+  fullDisk(output: string): Error | undefined;
 }
 
 /** A stretch of work, from a run's start or a prompt until the team is stopped. It knows when nothing can move. */
@@ -126,7 +127,10 @@ export class Shift implements Pulse {
 
   /** The runtime itself cannot go on: a full disk, a damaged board, a failure of git. */
   fail(error: unknown): void {
-    if (!this.stopping && !this.#closed) void this.halt({ outcome: "stopped", reason: messageOf(error) });
+    if (this.stopping || this.#closed) return;
+    // Git does not always say why it could not write.
+    const full = hasCode(error, "git_failed") ? this.parts().fullDisk(messageOf(error)) : undefined;
+    void this.halt({ outcome: "stopped", reason: messageOf(full ?? error) });
   }
 
   beat(): void {
@@ -177,9 +181,10 @@ export class Shift implements Pulse {
     allowSetUp?.();
 
     const [verdict = { outcome: "interrupted" }, onEnd] = [this.#verdict, this.#onEnd];
+    // Told while still stopping: on a full disk the notice fails too, and must not start another stop.
+    if (!onEnd && verdict.reason) team.emit({ type: "notice", level: "error", text: verdict.reason });
     this.#verdict = this.#onEnd = this.#ending = undefined;
-    if (onEnd) onEnd(verdict);
-    else if (verdict.reason) team.emit({ type: "notice", level: "error", text: verdict.reason });
+    onEnd?.(verdict);
   }
 
   /** Deferred past the promises that carry one agent's news to the next. */

@@ -16,11 +16,11 @@ export class Mailboxes {
     this.#onArrival = listener;
   }
 
-  /** The recipient does not wait for the disk; the sender does. */
-  async send(...mail: StoredMail[]): Promise<void> {
+  /** The recipient does not wait for the disk; the sender does. It throws at once if nothing was written. */
+  send(...mail: StoredMail[]): Promise<void> {
     const synced = this.store.write(mail);
     for (const item of mail) this.post(item);
-    await synced;
+    return synced;
   }
 
   /** Stores mail that only the next leader delivers, unless later mail with its id has taken its place. */
