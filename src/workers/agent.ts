@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import type { AgentInfo, AgentKind, AgentState } from "../core/agent-info.js";
 import { newId } from "../core/ids.js";
 import type { Mail } from "../core/mail.js";
@@ -24,7 +25,10 @@ export class Turn {
   endWait: ((why: WaitEnd) => void) | undefined;
   ended: Promise<void> = Promise.resolve();
 
-  constructor(readonly order?: Order) {}
+  constructor(readonly order?: Order) {
+    // Each of a reply's parallel calls listens, which Node would take for a leak and warn of.
+    setMaxListeners(0, this.signal);
+  }
 
   get signal(): AbortSignal {
     return this.#abort.signal;
