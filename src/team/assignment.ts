@@ -2,7 +2,7 @@ import type { Claim } from "../board/board.js";
 import { CrewboardError, hasCode } from "../core/errors.js";
 import { MASK } from "../core/secrets.js";
 import type { Setback, Task } from "../core/task.js";
-import { listOf } from "../core/text.js";
+import { element, listOf } from "../core/text.js";
 import { Budget } from "../model/budget.js";
 import type { TeamContext } from "./context.js";
 import { type Begun, type Desk, taskKey } from "./workshop.js";
@@ -17,6 +17,8 @@ export class Assignment {
   /** What the file tools have written since the author was last told of ignored files. */
   readonly written = new Set<string>();
   #attemptBudget: Budget;
+  /** The task as its author last heard or worded it. */
+  known: Pick<Task, "subject" | "description">;
   #questioned = false;
   #settling = false;
   readonly #over = new AbortController();
@@ -30,6 +32,7 @@ export class Assignment {
     private readonly unapproved: () => boolean,
   ) {
     this.#attemptBudget = this.#freshBudget();
+    this.known = claim.task;
   }
 
   get task(): Task {
@@ -62,6 +65,10 @@ export class Assignment {
     return this.#settling && (status === "completed" || status === "landing");
   }
 
+  knows({ subject, description }: Task): boolean {
+    return subject === this.known.subject && description === this.known.description;
+  }
+
   /** Limits count per invocation. */
   renewBudget(): void {
     this.#attemptBudget = this.#freshBudget();
@@ -89,6 +96,7 @@ export class Assignment {
       const cause = `A provider's key was in ${listOf(saved.scrubbed)}, and has been replaced there by ${MASK}.`;
       throw refused(`${cause} Remove the file, or have the code read the key from the environment, then submit again.`);
     }
+    await this.#checkWording();
     if (saved?.ignored.length) {
       this.written.clear();
       const advice = "If that is meant, submit again. Otherwise first make an exception in .gitignore, or move them.";
@@ -130,6 +138,18 @@ export class Assignment {
     this.#over.abort();
     const work = await this.#saveWork();
     if (work) await this.team.board.noteWork(this.task.id, work);
+  }
+
+  /** Work done to the old wording must not complete the new. */
+  async #checkWording(): Promise<void> {
+    const task = await this.team.board.get(this.task.id);
+    if (this.knows(task)) return;
+    this.known = task;
+    const advice =
+      "The task was reworded while you worked. Bring your work into line, then submit again. It now reads:";
+    throw refused(
+      `${advice}\n${element("subject", {}, task.subject)}\n${element("description", {}, task.description)}`,
+    );
   }
 
   async #spendOnVeto(detail: string, work: string | undefined): Promise<CrewboardError> {

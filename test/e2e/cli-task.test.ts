@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { latch } from "../../src/testing.js";
+import { call, latch } from "../../src/testing.js";
 import { cliIn, cliProject, writeAndSubmit } from "../support/cli.js";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
 import { tempFolder } from "../support/temp.js";
@@ -173,4 +173,22 @@ test("task done refuses work that was never committed, and says when no check sa
   expect(await done()).toMatchObject({ code: 2, stderr: expect.stringContaining("Commit the work first") });
   commitFiles(repository, {});
   expect(await done()).toMatchObject({ code: 0, stdout: expect.stringMatching(/Landed a.*lands unchecked/s) });
+});
+
+test("a teammate cannot hand in a task before it has read what task update made of it", async () => {
+  const [begun, edited] = [latch(), latch()];
+  const { crewboard, requests, run } = await cliProject([{ id: "a", subject: "A" }], async ({ step, taskId }) => {
+    begun.open();
+    await edited.wait();
+    // The second time it words the task itself, which needs no telling.
+    if (step > 0) return call("TaskUpdate", { taskId, status: "completed", subject: "Mine" });
+    return writeAndSubmit({ taskId });
+  });
+  const running = crewboard.start(...run);
+  await begun.wait();
+  await crewboard("task", "update", "a", "--description", "In French, please");
+  edited.open();
+  expect((await running.exited).code).toBe(0);
+  expect(requests).toHaveLength(2);
+  expect(requests[1].latest).toMatch(/reworded.*In French, please/s);
 });

@@ -52,13 +52,20 @@ async function updateAsTeammate(
   if (status === "completed" && patch.addBlockedBy?.length) {
     throw new CrewboardError("invalid_input", "Either hand the task in or block it on another, not both.");
   }
+  const amend = async (): Promise<Task> => {
+    const updated = await team.board.update(taskId, patch);
+    const held = teammate.assignment;
+    // Its own wording is no news to it, but somebody else's that it has not seen yet is.
+    if (held?.task.id === taskId && held.knows(task)) held.known = updated;
+    return updated;
+  };
   if (status === undefined) {
     const isOwn = taskId === teammate.taskId;
     if (!isOwn && (task.status !== "pending" || patch.removeBlockedBy)) {
       throw refused("Of other tasks you may only edit those that are pending, and not free them of blockers.");
     }
     if (patch.addBlockedBy) team.pulse.countHandoff();
-    const updated = await team.board.update(taskId, patch);
+    const updated = await amend();
     return { text: standingOf(updated), endsTurn: isOwn && task.token !== updated.token };
   }
 
@@ -67,7 +74,7 @@ async function updateAsTeammate(
     throw new CrewboardError("work_refused", "A sub-agent of yours is still at work. Wait for it or stop it first.");
   }
   if (patch.addBlockedBy) team.pulse.countHandoff();
-  const updated = hasFields(patch) ? await team.board.update(taskId, patch) : task;
+  const updated = hasFields(patch) ? await amend() : task;
   // A new blocker has put the task back already.
   const fenced = updated.token !== task.token;
   if (fenced || status === "in_progress") return { text: standingOf(updated), endsTurn: fenced };
