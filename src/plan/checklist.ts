@@ -9,6 +9,8 @@ type Pair = [field: Field, value: string];
 const IN_CHECKLIST: Field[] = ["id", "blockedBy", "blocks", "priority", "estimate", "files", "agent"];
 const ORDERING: Field[] = ["id", "blockedBy", "blocks"];
 
+const UNSEEN = "Teammates are not shown text outside the tasks. Indent it under a task, or commit it in AGENTS.md";
+
 const BRACKETS = /\(([^()]*)\)|\[([^[\]]*)\](?!\()/g;
 const PAIR = /^[*_]{0,2}([a-z][a-z _-]{0,19}?)[*_]{0,2} ?:(?:\*\*|__)?(.*)$/is;
 const WITHOUT_COLON = /^(depends on|blocked by) (.*)$/is;
@@ -17,8 +19,9 @@ const LOOSE_BLOCKERS = /(?<![`\w])(blocked[ _-]?by|depends[ _-]?on):/i;
 const LIKE_BLOCKERS = /^(bl[ock]{2,4}e?d?by|dep[aei]?n?d[a-z]{0,7}|wait(s|ing)?(for|on))$/;
 
 /** Each outermost checkbox is a task. What is indented under it, checkboxes included, is its description. */
-export function readChecklist({ boxes, plainItems }: Outline, name: string, notes: Notes): Entry[] {
+export function readChecklist({ boxes, plainItems, prose }: Outline, name: string, notes: Notes): Entry[] {
   for (const line of plainItems) notes.add('Skipped list items that do not start with "- [ ]"', `line ${line}`);
+  if (prose) notes.add(UNSEEN, `from line ${prose}`);
   return readNative(
     boxes.map((box) => itemOf(box, name, notes)),
     notes,

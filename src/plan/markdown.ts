@@ -14,6 +14,8 @@ export interface Outline {
   boxes: Checkbox[];
   /** The lines of list items that have no checkbox and belong to none. */
   plainItems: number[];
+  /** The first line of other text, headings aside, that belongs to no checkbox. */
+  prose: number | undefined;
 }
 
 export interface Line {
@@ -33,6 +35,7 @@ const STARTS_BLOCK = /^(?:[-*+>#|<_=[]|\d+[.)]\s)/;
 export function outlineOf(text: string, name: string, standsAlone?: RegExp): Outline {
   const boxes: Checkbox[] = [];
   const plainItems: number[] = [];
+  let prose: number | undefined;
   let headings: Line[] = [];
   let open: { box: Checkbox; indent: number } | undefined;
   for (const row of visibleLines(text, name)) {
@@ -46,12 +49,13 @@ export function outlineOf(text: string, name: string, standsAlone?: RegExp): Out
     } else if (open && (inside || continues(open.box, row))) open.box.body.push(row);
     else {
       open = undefined;
-      if (!row.code && PLAIN_ITEM.test(row.text)) plainItems.push(row.line);
       const level = row.code ? undefined : levelOf(row);
+      if (!row.code && PLAIN_ITEM.test(row.text)) plainItems.push(row.line);
+      else if (!level && /\p{L}/u.test(row.text)) prose ??= row.line;
       if (level) headings = [...headings.filter((outer) => (levelOf(outer) ?? 0) < level), row];
     }
   }
-  return { boxes, plainItems };
+  return { boxes, plainItems, prose };
 }
 
 /** Lines as one text, without their common indent. Outside code, a run of blank lines counts as one. */

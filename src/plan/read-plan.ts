@@ -36,9 +36,21 @@ async function readPath(path: string, notes: Notes): Promise<Reading> {
   if (rows) return readItems(rows, "json", notes);
   if (!json && isChecklist(text)) return readMarkdown(text, path, notes);
   // Broken JSON comes here too: YAML forgives a trailing comma, and gives the line of anything worse.
-  const document = json ?? (await import("./yaml.js")).parseYaml(text, path);
+  const document = json ?? (await readYaml(text, path));
   const tag = isTaskMaster(document.value) ? await currentTag(path) : undefined;
   return readDocument(document, json ? "json" : "yaml", notes, tag);
+}
+
+/** What YAML makes of a Markdown file is of no help to its author. */
+async function readYaml(text: string, path: string): Promise<Document> {
+  const { parseYaml } = await import("./yaml.js");
+  try {
+    return parseYaml(text, path);
+  } catch (error) {
+    if (!/\.(md|markdown)$/i.test(path)) throw error;
+    const advice = `or have the lead plan from it: crewboard run "do what ${path} says"`;
+    throw invalid(path, `found no tasks. Start each with a checkbox, as in "- [ ] Add login", ${advice}`);
+  }
 }
 
 function readDocument(document: Document, syntax: PlanFormat, notes: Notes, tag?: string): Reading {
