@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { buildReport } from "../core/build-report.js";
 import { Command } from "../core/commands.js";
 import { CrewboardError } from "../core/errors.js";
 import type { Event, RunInfo } from "../core/events.js";
@@ -17,6 +16,7 @@ import type { Journal } from "./journal.js";
 import type { Models } from "./models.js";
 import type { Config } from "./options.js";
 import type { Place } from "./place.js";
+import { reportOf } from "./report.js";
 import type { Site } from "./site.js";
 import { checkRun, startRun } from "./start-run.js";
 import { steer } from "./steer.js";
@@ -124,11 +124,8 @@ export class LeaderSession implements Session {
       const ended = shift.run(() => startRun(engine, checked, { dryRun }));
       if (signal?.aborted || this.#closing) interrupt();
       const ending = await ended;
-      // A run that git's own failure has ended still gets its report.
-      const rescued = await team.workshop.git?.branch.savedRefs("rescued").catch(() => undefined);
       const report = {
-        ...buildReport(this.team.name, this.view, ending),
-        rescued,
+        ...(await reportOf(this.team.name, this.view, team.workshop.git?.branch, ending)),
         durationMs: Date.now() - this.view.startedAt,
       };
       team.emit({ type: "run_finished", ending, report });

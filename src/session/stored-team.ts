@@ -2,7 +2,6 @@ import { existsSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readTranscript } from "../agent/transcript.js";
 import { type Board, openBoard } from "../board/board.js";
-import { buildReport } from "../core/build-report.js";
 import { Command } from "../core/commands.js";
 import { CrewboardError, hasCode } from "../core/errors.js";
 import { Event } from "../core/events.js";
@@ -20,6 +19,7 @@ import { liveLeader, takeLeadership } from "./leadership.js";
 import { leaveForNextRun } from "./next-run.js";
 import type { SessionOptions } from "./options.js";
 import type { Place } from "./place.js";
+import { reportOf } from "./report.js";
 
 /** Somebody is watching, so a log that is followed is read about as often as a screen is drawn. */
 const FOLLOW_MS = 100;
@@ -48,7 +48,13 @@ export class StoredTeam implements Team {
   }
 
   async report(): Promise<Report> {
-    return { ...buildReport(this.name, await this.view()), rescued: await this.#branch?.savedRefs("rescued") };
+    const view = await this.view();
+    const report = await reportOf(this.name, view, this.#branch);
+    if (view.live || report.tasks.length === 0) return report;
+    // People work the board between runs too, so the last run's verdict may no longer hold.
+    const done = report.tasks.every(({ status }) => status === "completed" || status === "cancelled");
+    if (done ? view.ending : report.outcome !== "done") return report;
+    return { ...report, outcome: done ? "done" : "unfinished" };
   }
 
   async *events({ after = 0, follow }: { after?: number; follow?: AbortSignal } = {}): AsyncIterable<Event> {

@@ -173,6 +173,7 @@ test("task done refuses work that was never committed, and says when no check sa
   expect(await done()).toMatchObject({ code: 2, stderr: expect.stringContaining("Commit the work first") });
   commitFiles(repository, {});
   expect(await done()).toMatchObject({ code: 0, stdout: expect.stringMatching(/Landed a.*lands unchecked/s) });
+  expect((await crewboard.json("report")).outcome).toBe("done");
 });
 
 test("a teammate cannot hand in a task before it has read what task update made of it", async () => {

@@ -1,6 +1,6 @@
 import { cpSync, readdirSync, renameSync } from "node:fs";
 import { expect, test } from "vitest";
-import { diagnose } from "../../src/index.js";
+import { diagnose, openTeamBoard } from "../../src/index.js";
 import { commitFiles, git } from "../support/repository.js";
 import { BRANCH, doTask, inOrder, startTeam, submit, tasks, write } from "../support/team.js";
 
@@ -63,4 +63,14 @@ test("work in progress follows a repository that is moved, and not a copy of it"
   expect(moved.landed("half.txt")).toBe("half");
   expect(git(moved.cwd, "worktree", "list").split("\n")).toHaveLength(1);
   expect(readdirSync(`${env.XDG_STATE_HOME}/crewboard/worktrees`)).toEqual([]);
+});
+
+test("a report offers no branch that is gone, and calls no board done that has new tasks", async () => {
+  const { cwd, env, run, session } = await afterDeletion((cwd) => git(cwd, "merge", BRANCH));
+  expect(await run("a", "b:a")).toMatchObject({ outcome: "done", branch: undefined });
+  await session.close();
+  const board = await openTeamBoard({ cwd, env });
+  await board.add(tasks("c"));
+  await board.close();
+  expect((await session.team.report()).outcome).toBe("unfinished");
 });
