@@ -14,7 +14,7 @@ export interface Outline {
   boxes: Checkbox[];
   /** The lines of list items that have no checkbox and belong to none. */
   plainItems: number[];
-  /** The first line of other text, headings aside, that belongs to no checkbox. */
+  /** The first line of several words, headings and items aside, that belongs to no checkbox. */
   prose: number | undefined;
 }
 
@@ -51,7 +51,7 @@ export function outlineOf(text: string, name: string, standsAlone?: RegExp): Out
       open = undefined;
       const level = row.code ? undefined : levelOf(row);
       if (!row.code && PLAIN_ITEM.test(row.text)) plainItems.push(row.line);
-      else if (!level && /\p{L}/u.test(row.text)) prose ??= row.line;
+      else if (!level && /\p{L}\S* \S/u.test(row.text)) prose ??= row.line;
       if (level) headings = [...headings.filter((outer) => (levelOf(outer) ?? 0) < level), row];
     }
   }
