@@ -48,7 +48,7 @@ class Project {
   async commands(...commands: string[]): Promise<void> {
     for (const command of commands) {
       const time = await timeCommand(this.cwd, command, environmentIn(this.folder));
-      this.times.set(`\`${command.replace(/ --token \S+/, "")}\``, time);
+      this.times.set(`\`${command.replace(/ \S+ --token \S+/, "")}\``, time);
     }
   }
 

@@ -44,3 +44,8 @@ export function listOf(names: Iterable<string>, most = 20): string {
 export function countOf(count: number, noun: string): string {
   return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
+
+/** Any text as one word of a shell command, in which nothing is expanded. */
+export function shellWord(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -5,9 +5,11 @@ import { secretsIn } from "../core/secrets.js";
 import { PROVIDER_KEY_VARIABLES } from "../model/resolve.js";
 import { CommandRunner } from "../system/commands.js";
 import { fullDiskBehind } from "../system/disk.js";
+import { Launcher } from "../system/launcher.js";
 import { stateHome } from "../system/state-home.js";
 import { GitWorkshop } from "../team/git-workshop.js";
 import { sharedFolder, type Workshop } from "../team/workshop.js";
+import { gitEnvironment } from "../worktree/git.js";
 import { adoptMoved } from "../worktree/moved.js";
 import { poolFolder } from "../worktree/pool.js";
 import { TeamBranch } from "../worktree/team-branch.js";
@@ -75,7 +77,9 @@ export async function openSite(
     dropScratch,
     fullDisk,
   };
-  const branch = repository && new TeamBranch(repository, place.team);
+  const launcher = new Launcher(gitEnvironment());
+  teardown.add(() => launcher.close());
+  const branch = repository && new TeamBranch(repository, place.team, launcher);
   if (branch) await adoptMoved(branch, poolFolder(branch, env));
   const workshop = branch ? new GitWorkshop(branch, options) : sharedFolder(place.root);
   return { runner, workshop, secrets, scratchOf, dropScratch, fullDisk };

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { CrewboardError, messageOf } from "../core/errors.js";
-import { headline } from "../core/text.js";
+import { headline, shellWord } from "../core/text.js";
 import { type CommandResult, CommandRunner } from "./commands.js";
 import { explainDenial } from "./sandbox-denials.js";
 import { SandboxLink } from "./sandbox-link.js";
@@ -136,7 +136,7 @@ function scriptFor(words: string[], variables: Record<string, string>, hosts: st
   const direct = "localhost,127.0.0.1,::1";
   const env = { ...variables, NO_PROXY: direct, no_proxy: direct, NODE_USE_ENV_PROXY: "1" };
   return [
-    ...Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}`),
+    ...Object.entries(env).map(([name, value]) => `export ${name}=${shellWord(value)}`),
     `set -- ${words.map((name) => `"$${name}"`).join(" ")}`,
     `unset ${words.join(" ")}`,
     ...(process.platform === "linux" ? forwardLoopback(hosts) : []),
@@ -162,8 +162,4 @@ function forwardLoopback(hosts: string[]): string[] {
     (port) => `for _ in {1..500}; do { : </dev/tcp/127.0.0.1/${port}; } 2>/dev/null && break; sleep 0.004; done`,
   );
   return [...relays, ...waits];
-}
-
-function quote(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
 }

@@ -1,4 +1,5 @@
 import { CrewboardError, messageOf } from "../core/errors.js";
+import type { Launcher, Outcome } from "../system/launcher.js";
 
 /** The user's configuration holds, except where it would run a program, prompt, hide a change or lose a write. */
 const CONFIG = [
@@ -14,6 +15,7 @@ const CONFIG = [
   "i18n.commitEncoding=UTF-8",
   "submodule.recurse=false",
 ];
+const CONFIG_FLAGS = CONFIG.flatMap((setting) => ["-c", setting]);
 
 /** Git starts filters and merge drivers, so it gets no API keys, and no variable that names another repository. */
 const INHERITED =
@@ -35,22 +37,20 @@ export function gitMissing(): CrewboardError {
   return new CrewboardError("setup_failed", "Crewboard needs git 2.38 or later on the PATH. Install it and run again.");
 }
 
-interface Outcome {
-  exitCode: number;
-  stdout: string;
-  stderr: string;
-}
-
 interface Options {
   input?: string;
   env?: NodeJS.ProcessEnv;
 }
 
-/** Runs git in one folder. With `gitDir` it never looks at that folder's `.git`, which an agent may have rewritten. */
+/**
+ * Runs git in one folder. With `gitDir` it never looks at that folder's `.git`, which an agent may have rewritten.
+ * It goes through simple-git, unless it has a `launcher`: that is for the many small commands of each task.
+ */
 export class Git {
   constructor(
     readonly folder: string,
     readonly gitDir?: string,
+    readonly launcher?: Launcher,
   ) {}
 
   async run(args: string[], options?: Options): Promise<string> {
@@ -75,34 +75,16 @@ export class Git {
     return { yes: exitCode === 0, stdout };
   }
 
-  async #spawn(args: string[], options: Options = {}, tries = TRIES): Promise<Outcome> {
-    const { simpleGit } = await import("simple-git");
-    const place = this.gitDir ? { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.folder } : {};
-    const env = { ...gitEnvironment(), ...place, ...options.env };
-    const outcome: Outcome = { exitCode: -1, stdout: "", stderr: "" };
-    try {
-      outcome.stdout = await simpleGit({
-        baseDir: this.folder,
-        config: CONFIG,
-        allowConfig: ["*"],
-        allowEnvironment: Object.keys(env),
-        completion: { onClose: true, onExit: false },
-        input: () => options.input,
-        // By itself simple-git takes a silent failure for success, so exit codes are judged here.
-        errors: (_error, { exitCode, stdErr }) => {
-          Object.assign(outcome, { exitCode, stderr: Buffer.concat(stdErr).toString() });
-          return undefined;
-        },
-      })
-        .env(env)
-        // simple-git waits 50 ms after a command that printed nothing. An empty chunk tells it that all has arrived.
-        .outputHandler((_command, stdout) => stdout.once("end", () => stdout.emit("data", Buffer.alloc(0))))
-        .raw(args);
-    } catch (error) {
+  async #spawn(args: string[], { input, env: added }: Options = {}, tries = TRIES): Promise<Outcome> {
+    const env = { ...(this.gitDir && { GIT_DIR: this.gitDir, GIT_WORK_TREE: this.folder }), ...added };
+    const started = this.launcher
+      ? this.launcher.run({ words: ["git", "-C", this.folder, ...CONFIG_FLAGS, ...args], env, input })
+      : runAlone(this.folder, args, { ...gitEnvironment(), ...env }, input);
+    const outcome = await started.catch((error: unknown) => {
       throw this.#failure(args, messageOf(error));
-    }
+    });
     const raced = outcome.exitCode !== 0 && HALF_REGISTERED.test(outcome.stderr);
-    return raced && tries > 1 ? this.#spawn(args, options, tries - 1) : outcome;
+    return raced && tries > 1 ? this.#spawn(args, { input, env: added }, tries - 1) : outcome;
   }
 
   #failure(args: string[], reason: string): CrewboardError {
@@ -110,4 +92,27 @@ export class Git {
     const message = `"git ${args[0]}" failed in ${this.folder}: ${reason.trim()}\nMend that and run again.`;
     return new CrewboardError("git_failed", message);
   }
+}
+
+async function runAlone(folder: string, args: string[], env: NodeJS.ProcessEnv, input?: string): Promise<Outcome> {
+  const { simpleGit } = await import("simple-git");
+  const outcome: Outcome = { exitCode: -1, stdout: "", stderr: "" };
+  outcome.stdout = await simpleGit({
+    baseDir: folder,
+    config: CONFIG,
+    allowConfig: ["*"],
+    allowEnvironment: Object.keys(env),
+    completion: { onClose: true, onExit: false },
+    input: () => input,
+    // By itself simple-git takes a silent failure for success, so exit codes are judged here.
+    errors: (_error, { exitCode, stdErr }) => {
+      Object.assign(outcome, { exitCode, stderr: Buffer.concat(stdErr).toString() });
+      return undefined;
+    },
+  })
+    .env(env)
+    // simple-git waits 50 ms after a command that printed nothing. An empty chunk tells it that all has arrived.
+    .outputHandler((_command, stdout) => stdout.once("end", () => stdout.emit("data", Buffer.alloc(0))))
+    .raw(args);
+  return outcome;
 }

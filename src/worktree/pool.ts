@@ -121,7 +121,7 @@ export class WorktreePool {
     const { commit, tree } = await (at ? this.branch.snapshot(at) : this.branch.current());
     // Forced twice, it takes the place of a registration whose folder is gone, even a locked one.
     const add = ["worktree", "add", "--force", "--force", "--detach", "--no-checkout", path, commit];
-    await this.#registering(() => this.branch.git.run(add));
+    await this.#registering(() => new Git(this.branch.repository.root).run(add));
     const gitDir = resolve(path, (await readFile(join(path, ".git"), "utf8")).replace("gitdir: ", "").trim());
     await markOwner(gitDir, this.branch.team);
     await new Git(path, gitDir).run(["read-tree", "--reset", "-u", commit]);

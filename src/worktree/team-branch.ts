@@ -1,5 +1,6 @@
 import { CrewboardError } from "../core/errors.js";
 import { Recent } from "../core/recent.js";
+import type { Launcher } from "../system/launcher.js";
 import { Git } from "./git.js";
 import { clearLocks } from "./locks.js";
 import { safeName } from "./names.js";
@@ -42,9 +43,10 @@ export class TeamBranch {
   constructor(
     readonly repository: Repository,
     readonly team: string,
+    launcher?: Launcher,
   ) {
     this.name = `crewboard/${team}`;
-    this.git = new Git(repository.root);
+    this.git = new Git(repository.root, undefined, launcher);
     this.#ref = `refs/heads/${this.name}`;
     this.#startRef = `refs/crewboard/${team}/+start`;
   }

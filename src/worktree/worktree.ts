@@ -65,7 +65,7 @@ export class Worktree {
     private readonly provisions: Provisions,
   ) {
     this.#record = record;
-    this.#git = new Git(path, record.gitDir);
+    this.#git = new Git(path, record.gitDir, branch.git.launcher);
   }
 
   /** Goes to `at`, or the team branch's tip. Saved `work` is merged in as uncommitted changes, conflict markers and all. */

@@ -1,7 +1,9 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../../src/testing.js";
 import { git } from "../support/repository.js";
-import { BRANCH, byAgent, doTask, inOrder, startTeam, statusesOf, tasks } from "../support/team.js";
+import { BRANCH, byAgent, doTask, inOrder, startTeam, statusesOf, submit, tasks } from "../support/team.js";
 
 test("a plan becomes one branch with a commit a task, and no model call goes on coordination", async () => {
   const { run, cwd, model, landedFiles } = await startTeam(doTask, { check: "test -f README.md" });
@@ -52,4 +54,13 @@ test("the report outlasts a session that only looks, and follows the board after
   await until((event) => event.type === "agent_said" && event.text === "It landed.");
   await session.close();
   expect(await session.team.report()).toMatchObject({ outcome: "done", check: undefined, spend: { calls: 4 } });
+});
+
+test("a completion and the claim that it allows share one write of the board", async () => {
+  const { run, session } = await startTeam(({ taskId }) => submit(taskId), { isolation: "none" });
+  const report = await run("a", "b:a", "c:b", "d:c");
+
+  expect(report.tasks.map(({ status, owner }) => `${status} ${owner}`)).toEqual(Array(4).fill("completed mate-1"));
+  // The plan, the first claim, and one for each completion.
+  expect(JSON.parse(readFileSync(join(session.team.folder, "board.json"), "utf8")).revision).toBe(6);
 });

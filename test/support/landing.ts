@@ -1,4 +1,6 @@
 import { onTestFinished } from "vitest";
+import { Launcher } from "../../src/system/launcher.js";
+import { gitEnvironment } from "../../src/worktree/git.js";
 import { LandingQueue } from "../../src/worktree/landing-queue.js";
 import { WorktreePool } from "../../src/worktree/pool.js";
 import { findRepository } from "../../src/worktree/repository.js";
@@ -11,7 +13,9 @@ export const NEVER = new AbortController().signal;
 /** A team's branch, pool and queue over a real repository. Pass `root` and `env` again to start as a later run would. */
 export async function openLanding({ files, root = makeRepository(files), env, setup, setupKey, ...options } = {}) {
   env ??= { XDG_STATE_HOME: tempFolder() };
-  const branch = new TeamBranch(await findRepository(root), "team");
+  const launcher = new Launcher(gitEnvironment());
+  onTestFinished(() => launcher.close());
+  const branch = new TeamBranch(await findRepository(root), "team", launcher);
   await branch.open();
   const pool = new WorktreePool(branch, { env, setup, setupKey });
   const publish = async (_landings, move) => {

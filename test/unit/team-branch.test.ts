@@ -93,3 +93,17 @@ test("callers that come to cut the branch at once share one cut", async () => {
   const opened = await Promise.all([branch.open(), branch.open(), branch.open()]);
   expect(opened.map(({ tip }) => tip)).toEqual(Array(3).fill(git(root, "rev-parse", "HEAD")));
 });
+
+test("the tip, and the user's checkout of it, are seen whether or not refs are packed", async () => {
+  const { root, branch, queue, work } = await openLanding();
+  await queue.submit(await work("a", { a: "" }));
+  const entry = await work("b", { b: "" });
+  const moved = commitFiles(root, { c: "" });
+  git(root, "branch", "--force", branch.name, moved);
+  expect((await branch.current()).commit).toBe(moved);
+  git(root, "symbolic-ref", "refs/heads/alias", `refs/heads/${branch.name}`);
+  git(root, "symbolic-ref", "HEAD", "refs/heads/alias");
+  git(root, "pack-refs", "--all");
+  expect((await branch.current()).commit).toBe(moved);
+  await expect(queue.submit(entry)).rejects.toMatchObject({ code: "branch_in_use" });
+});
