@@ -13,6 +13,7 @@ import { Hooks } from "../team/hooks.js";
 import { Lead } from "../team/lead.js";
 import { Profiles, type Toolbox } from "../team/profiles.js";
 import { Requests } from "../team/requests.js";
+import { reviewerRole } from "../team/review.js";
 import { Roster } from "../team/roster.js";
 import { Shift } from "../team/shift.js";
 import type { Office } from "../team/tools/team-tool.js";
@@ -158,6 +159,7 @@ export async function assemble(footing: Footing): Promise<Engine> {
   checkNamesAreUnique(toolbox);
   const usual = profiles.role(policy.agent);
   if (usual.command) await outside.check(usual);
+  if (policy.review) reviewerRole(profiles);
 
   const modelless = !leadModel && !models.team;
   const leadProfile = await profiles.make({ kind: "lead", role: "lead", model: leadModel, modelless });

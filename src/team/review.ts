@@ -1,9 +1,11 @@
 import * as z from "zod";
+import { CrewboardError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import type { TeamContext } from "./context.js";
 import { runErrand } from "./errand.js";
 import type { Review } from "./lander.js";
 import { Loan } from "./loan.js";
+import type { Profiles } from "./profiles.js";
 import type { GitSite } from "./workshop.js";
 
 const Verdict = z.object({
@@ -15,6 +17,16 @@ const BRIEF = `Review a change before it lands. Your worktree holds it, so read 
 
 Object only to what you can point at and would stop a merge for: the task is not done, the code is wrong, a test was weakened to get a pass, or something unrelated was damaged. An objection costs the author one of few attempts, so let matters of taste pass. The project's check runs after you.`;
 
+/** Throws for an outside agent, which nothing could keep from writing. */
+export function reviewerRole({ roles }: Profiles): string {
+  const role = roles.find(({ name }) => name === "reviewer");
+  if (!role?.command) return role?.name ?? "explore";
+  throw new CrewboardError(
+    "setup_failed",
+    'The role "reviewer" is an outside agent, which cannot review. Take "command" out of it, or rename the role.',
+  );
+}
+
 /** A reviewer that gives no verdict lets nothing land. */
 export function reviewer(team: TeamContext, site: GitSite): Review {
   const { policy, profiles, workshop } = team;
@@ -24,7 +36,7 @@ export function reviewer(team: TeamContext, site: GitSite): Review {
     const result = await runErrand(team, {
       label: `Review ${id}`,
       prompt: `${BRIEF}\n\n# Task ${id}: ${subject}\n${description}\n\n# Its author says\n${summary}\n\n# Diff\n${diff.slice(0, LIMITS.messageBytes)}${cut}`,
-      role: profiles.roles.some(({ name }) => name === "reviewer") ? "reviewer" : "explore",
+      role: reviewerRole(profiles),
       model: typeof policy.review === "string" ? policy.review : undefined,
       schema: Verdict,
       loan: new Loan(workshop, "review", work),

@@ -247,3 +247,19 @@ test("a model can neither spawn an outside agent nor bring one in with a task", 
   const refused = { failed: true, summary: expect.stringMatching(/agent_type_invalid.*Valid: general, explore\.$/) };
   expect(team.eventsOf("tool_finished")).toMatchObject([refused, refused]);
 });
+
+test("an outside agent is never started as a workflow's worker or as the reviewer", async () => {
+  const agent = smallAgent();
+  const team = await startTeam(doTask, { roles: [agent.role] });
+  const script = `return parallel([undefined, "worktree"].map((isolation) => () => agent("Go.", { agentType: "small", isolation })))`;
+  const { result, failures } = await team.session.workflow({ script }).finished;
+
+  const refused = { error: expect.stringContaining("can only be a teammate") };
+  expect([result, failures]).toMatchObject([
+    [null, null],
+    [refused, refused],
+  ]);
+  const roles = [{ ...agent.role, name: "reviewer" }];
+  await expect(startTeam(doTask, { roles, review: true })).rejects.toThrow("cannot review");
+  expect(agent.heard("pid")).toEqual([]);
+});
