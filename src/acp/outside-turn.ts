@@ -72,22 +72,18 @@ export class OutsideTurn {
       return providerFault('With isolation "none", nothing can hold an outside agent to plan approval.');
     }
     const process = await seat.open(job, teammate, signal);
+    const { planning } = teammate;
+    // These agents do not always ask before they write.
+    await teammate.quarantine(planning);
     if (signal.aborted) return INTERRUPTED;
     if (typeof process === "string") return providerFault(process);
 
-    const { planning, assignment } = teammate;
     this.#prompted = true;
     const exchange = await this.#exchange(process, planning);
-    // These agents do not always ask before they write.
-    if (planning) await assignment?.discard();
+    if (planning) await teammate.assignment?.discard();
     if (signal.aborted) return INTERRUPTED;
     if (exchange.outcome) return exchange.outcome;
-    if (exchange.deferred) {
-      const result = await this.#call(exchange.deferred);
-      // A command left running may have written while the plan was being decided.
-      if (planning && !teammate.planning && !result.endsTurn) await assignment?.discard();
-      return this.#pass(exchange.deferred, result);
-    }
+    if (exchange.deferred) return this.#pass(exchange.deferred, await this.#call(exchange.deferred));
     if (exchange.denial && !this.#progress.lastWords)
       this.#tell(element("notice", { type: "denied" }, exchange.denial));
     return undefined;
@@ -132,9 +128,9 @@ export class OutsideTurn {
   /** An agent that could not write ends its turn like one that is done, so only a diff hands a task in unasked. */
   async #handIn(): Promise<TurnOutcome | undefined> {
     const { teammate } = this.turn;
-    const { assignment, planning, awaitsSomething } = teammate;
+    const { assignment, member, awaitsSomething } = teammate;
     const summary = this.#progress.lastWords;
-    if (!this.#prompted || !assignment?.begun || planning || awaitsSomething || (await assignment.isEmpty())) {
+    if (!this.#prompted || !assignment?.begun || member.unapproved || awaitsSomething || (await assignment.isEmpty())) {
       return { kind: "finished", text: summary };
     }
     const input = { taskId: assignment.task.id, status: "completed", summary: summary || undefined };

@@ -19,6 +19,8 @@ const Member = z.object({
   brief: z.string().optional(),
   /** Approved plans. One without a task covers the time until the next assignment. */
   approvals: z.array(z.object({ taskId: z.string().optional(), plan: z.string() })),
+  /** Its worktree may hold what an outside agent wrote in plan mode. */
+  unapproved: z.boolean().optional(),
   left: z.boolean(),
 });
 export type Member = z.infer<typeof Member>;

@@ -66,7 +66,8 @@ export class Teammate implements Duty {
   }
 
   get planning(): boolean {
-    return this.#plansFor(this.taskId);
+    const mustPlan = this.member.plans || this.team.policy.planApproval !== undefined;
+    return mustPlan && this.#approvedPlan(this.taskId) === undefined;
   }
 
   get budgets(): Budget[] {
@@ -92,7 +93,17 @@ export class Teammate implements Duty {
   }
 
   async workplace(): Promise<string> {
+    // Its role may have named an outside agent in the last run.
+    if (!this.profile.runner) await this.quarantine(false);
     return (await this.#desk()).path;
+  }
+
+  /** Nothing written while this is on is kept. It is on disk, since a plan can be approved after a crash. */
+  async quarantine(on: boolean): Promise<void> {
+    if (on === (this.member.unapproved ?? false)) return;
+    if (!on) await this.assignment?.discard();
+    this.member.unapproved = on;
+    await this.team.roster.save();
   }
 
   willWrite(path: string): void {
@@ -111,7 +122,7 @@ export class Teammate implements Duty {
 
   /** Takes up a claim, which may be one that it held before a restart. `carryOn` starts the work. */
   hold(claim: Claim, taskBudget: Budget, { recovered = false } = {}): void {
-    const unapproved = (): boolean => this.profile.runner !== undefined && this.#plansFor(claim.task.id);
+    const unapproved = (): boolean => this.member.unapproved === true;
     const assignment = new Assignment(this.team, claim, () => this.#desk(), taskBudget, unapproved);
     const { name, approvals } = this.member;
     this.#assignment = assignment;
@@ -192,10 +203,6 @@ export class Teammate implements Duty {
 
   #approvedPlan(id: string | undefined): string | undefined {
     return this.member.approvals.find(({ taskId }) => taskId === id)?.plan;
-  }
-
-  #plansFor(id: string | undefined): boolean {
-    return (this.member.plans || this.team.policy.planApproval !== undefined) && this.#approvedPlan(id) === undefined;
   }
 
   async #judge(outcome: TurnOutcome, turn: Turn): Promise<void> {

@@ -34,3 +34,30 @@ test("a missing agent is exit 2, and no branch is made", async () => {
   expect(stderr).toContain("npm install -g @agentclientprotocol/claude-agent-acp");
   expect(git(cwd, "branch", "--list", BRANCH)).toBe("");
 });
+
+test("what it wrote while its plan was parked does not land after a kill and an approval with no run live", async () => {
+  const agent = smallAgent([
+    [["tool", "ExitPlanMode", { plan: "Add a.txt." }]],
+    [["write", "early.txt", "x"], ["hang"]],
+    [["write", "a.txt", "a"], ["hang"]],
+    [["write", "more.txt", "a"]],
+  ]);
+  const cwd = makeRepository({ "plan.json": JSON.stringify(tasks("a")) });
+  const crewboard = cliIn(cwd, { PATH: agent.installAs("claude-agent-acp") });
+  const run = [...RUN, "--plan-approval", "human"];
+  const killAfterAWrite = async () => {
+    const running = crewboard.start(...run, "--json");
+    await running.printed(/"tool_finished"/);
+    running.child.kill("SIGKILL");
+    await running.exited;
+  };
+  const [, id] = /crewboard approve (\S+)/.exec((await crewboard(...run)).stdout);
+  await crewboard.json("send", "mate-1", "Any news?");
+  await killAfterAWrite();
+  await crewboard.json("approve", id);
+  // What it writes from here on is approved, and outlasts a kill.
+  await killAfterAWrite();
+
+  expect((await crewboard(...run)).code).toBe(0);
+  expect(git(cwd, "ls-tree", "--name-only", BRANCH).split("\n")).toEqual(["a.txt", "more.txt", "plan.json"]);
+});
