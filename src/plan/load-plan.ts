@@ -18,7 +18,14 @@ export async function loadPlan(
   source: string | object,
   options: { dryRun?: boolean } = {},
 ): Promise<LoadedPlan> {
-  const plan = typeof source === "string" ? await readPlan(source) : parsePlan(source);
+  return putPlan(board, await planOf(source), options);
+}
+
+export async function planOf(source: string | object): Promise<Plan> {
+  return typeof source === "string" ? readPlan(source) : parsePlan(source);
+}
+
+export async function putPlan(board: Board, plan: Plan, options: { dryRun?: boolean } = {}): Promise<LoadedPlan> {
   try {
     const { added, updated } = await board.load(plan.tasks, options);
     return { added, updated, notes: plan.notes, format: plan.format };

@@ -1,24 +1,29 @@
 import { CrewboardError } from "../core/errors.js";
 import { checkMessageSize } from "../core/mail.js";
-import { loadPlan } from "../plan/load-plan.js";
+import { putPlan } from "../plan/load-plan.js";
+import type { Plan } from "../plan/plan.js";
 import type { RunOptions } from "./api.js";
 import type { Engine } from "./engine.js";
 import { workAhead } from "./work-ahead.js";
 
-export interface CheckedRun extends Pick<RunOptions, "plan" | "goal"> {
+export interface CheckedRun extends Pick<RunOptions, "goal"> {
+  plan?: Plan;
   /** How many tasks there will be to do. */
   open: number;
 }
 
 /** Finds what is wrong with a run's input while nothing has changed yet. */
-export async function checkRun({ team, office, lead }: Engine, { plan, goal }: RunOptions): Promise<CheckedRun> {
+export async function checkRun(
+  { team, office, lead }: Engine,
+  { plan: source, goal }: RunOptions,
+): Promise<CheckedRun> {
   const { board, profiles, workshop } = team;
   if (goal) checkMessageSize(goal);
   if (goal) lead.requireModel("A goal");
   // Making its profile shows an unknown role, a missing key for its model, or a missing program.
   const checkAgent = async (role: string): Promise<unknown> =>
     office.staff().named(role) ?? profiles.make({ kind: "teammate", role });
-  const { open, loaded } = await workAhead({ board, branch: workshop.git?.branch, checkAgent }, plan);
+  const { open, plan, loaded } = await workAhead({ board, branch: workshop.git?.branch, checkAgent }, source);
   if (!loaded && !goal && board.current.size === 0) {
     throw new CrewboardError(
       "invalid_input",
@@ -34,8 +39,8 @@ export async function startRun(engine: Engine, { plan, goal, open }: CheckedRun,
   if (open > 0 || goal) await crew.prepare(open);
   if (dryRun) void shift.halt({ outcome: "stopped", reason: "This was a dry run: no task was started." });
   if (shift.stopping) return;
-  if (plan !== undefined) {
-    const { notes } = await loadPlan(team.board, plan);
+  if (plan) {
+    const { notes } = await putPlan(team.board, plan);
     for (const text of notes) team.emit({ type: "notice", level: "info", text });
   }
   if (shift.stopping) return;

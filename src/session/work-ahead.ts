@@ -2,8 +2,8 @@ import type { Board } from "../board/board.js";
 import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import { isOpen, type Task, type TaskDraft } from "../core/task.js";
 import { listOf } from "../core/text.js";
-import { type LoadedPlan, loadPlan } from "../plan/load-plan.js";
-import { parsePlan, readPlan } from "../plan/read-plan.js";
+import { type LoadedPlan, planOf, putPlan } from "../plan/load-plan.js";
+import type { Plan } from "../plan/plan.js";
 import { holdsWork } from "../worktree/catch-up.js";
 import type { TeamBranch } from "../worktree/team-branch.js";
 import type { RunOptions } from "./api.js";
@@ -18,13 +18,15 @@ interface Means {
 export interface WorkAhead {
   /** The board's open tasks, before the plan. */
   open: Task[];
+  plan?: Plan;
   loaded?: LoadedPlan;
 }
 
 /** What a run would take on. Throws for whatever would keep it from that, and changes nothing. */
-export async function workAhead({ board, branch, checkAgent }: Means, plan: RunOptions["plan"]): Promise<WorkAhead> {
-  const loaded = plan === undefined ? undefined : await loadPlan(board, plan, { dryRun: true });
-  const planned = plan === undefined ? [] : (typeof plan === "string" ? await readPlan(plan) : parsePlan(plan)).tasks;
+export async function workAhead({ board, branch, checkAgent }: Means, source: RunOptions["plan"]): Promise<WorkAhead> {
+  const plan = source === undefined ? undefined : await planOf(source);
+  const loaded = plan && (await putPlan(board, plan, { dryRun: true }));
+  const planned = plan?.tasks ?? [];
   const stored = await board.list();
   const open = stored.filter(isOpen);
   const replanned = new Set(planned.map(({ id }) => id));
@@ -42,7 +44,7 @@ export async function workAhead({ board, branch, checkAgent }: Means, plan: RunO
     }
   }
   if (branch && !(await branch.tip())) await checkNothingIsLost(branch, stored, toDo);
-  return { open, loaded };
+  return { open, plan, loaded };
 }
 
 /** Once the branch is deleted, a completed task counts only if the user took its work first. */
