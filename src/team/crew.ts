@@ -44,6 +44,7 @@ export class Crew {
     this.lead.carryOn();
     if ([...this.team.board.current.all()].some(isOpen)) await this.form();
     this.#carryOn();
+    this.team.supervisor.forgetInterrupts();
   }
 
   disband(): void {

@@ -154,6 +154,10 @@ export class Supervisor {
     await agent.turn?.abort();
   }
 
+  forgetInterrupts(): void {
+    for (const agent of this.agents) agent.interrupted = false;
+  }
+
   /** Stops the agent and its descendants for good. */
   stop(agent: Agent): Promise<void> {
     if (agent.stopping) return agent.stopping;
