@@ -188,6 +188,7 @@ export class Teammate implements Duty {
     const { name } = this.member;
     this.#alive.abort();
     requests.withdraw(({ agent, decider }) => agent === name || decider === name);
+    await this.#leaveTasksToRole();
     const assignment = this.#handingOver ? undefined : this.assignment;
     await assignment?.release().catch(async (error) => {
       unlessStale(error);
@@ -199,6 +200,15 @@ export class Teammate implements Duty {
     mailboxes.take(LEAD, ({ id }) => id.startsWith(`idle/${name}/`));
     mailboxes.post(notice(LEAD, "exit", `${name} has left the team.`));
     if (!this.#handingOver) await this.team.workshop.clear([name]);
+  }
+
+  /** Nobody could take a task whose `agent` is a teammate that has gone. */
+  async #leaveTasksToRole(): Promise<void> {
+    const { board, profiles } = this.team;
+    const { name } = this.member;
+    if (profiles.roles.some((role) => role.name === name)) return;
+    const own = (await board.list()).filter(({ agent, status }) => agent === name && status !== "completed");
+    await Promise.all(own.map(({ id }) => board.update(id, { agent: this.profile.role })));
   }
 
   #approvedPlan(id: string | undefined): string | undefined {

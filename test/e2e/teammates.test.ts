@@ -217,6 +217,17 @@ test("leaving-releases-work: the task is pending again, and the next owner start
   expect(requestsOf("mate-2")[1].latest).toContain("half done");
 });
 
+test("leaving-releases-work: tasks that name the teammate go to another of its role", async () => {
+  const held = latch();
+  const forAnn = tasks("a", "b:a").map((task) => ({ ...task, agent: "ann" }));
+  const lead = inOrder([spawn("ann"), call("TaskCreate", { tasks: forAnn })]);
+  const { session } = await startTeam(byAgent({ lead, ann: inOrder("Ready.", after(held, doTask)) }));
+  const running = session.run({ goal: "Go" });
+  await held.reached;
+  await session.command({ type: "stop", target: "ann" });
+  expect(statusesOf(await running)).toEqual({ a: "completed", b: "completed" });
+});
+
 test("a teammate that is stopped leaves no worktree, scratch folder or brief behind", async () => {
   const lead = inOrder([createTeam, spawn("ann")]);
   const ann = inOrder(call("Bash", { command: 'echo "$PWD:$TMPDIR:"' }), "Ready.");
