@@ -109,7 +109,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   if (config.notify) teardown.add(notifyBy(config.notify, place, config.env, journal));
 
   const describe = (): ReturnType<typeof runInfoOf> => runInfoOf(place, config, models, site);
-  const team = new StoredTeam(place, options);
+  const team = new StoredTeam(place, options, journal.view);
   session = new LeaderSession({
     engine,
     journal,

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { readTranscript } from "../agent/transcript.js";
 import { type Board, openBoard } from "../board/board.js";
 import { Command } from "../core/commands.js";
@@ -9,12 +9,11 @@ import { checkMessageSize } from "../core/mail.js";
 import { parse } from "../core/parse.js";
 import type { Report } from "../core/report.js";
 import { listOf } from "../core/text.js";
-import type { TeamView } from "../core/view.js";
-import { readLog } from "../system/append-log.js";
+import { TeamView } from "../core/view.js";
+import { readLog, seekLog } from "../system/append-log.js";
 import { TeamBranch } from "../worktree/team-branch.js";
 import type { Cleaned, Finished, FinishOptions, Team, TranscriptEntry } from "./api.js";
 import { sendCommand } from "./control.js";
-import { replay } from "./journal.js";
 import { liveLeader, takeLeadership } from "./leadership.js";
 import { leaveForNextRun } from "./next-run.js";
 import type { SessionOptions } from "./options.js";
@@ -24,6 +23,7 @@ import { reportOf } from "./report.js";
 /** Somebody is watching, so a log that is followed is read about as often as a screen is drawn. */
 const FOLLOW_MS = 100;
 const HANDOVER_TRIES = 300;
+const ENTRIES_BETWEEN_BREAKS = 500;
 
 /** Holds nothing open between calls, and reads the files afresh for each. */
 export class StoredTeam implements Team {
@@ -31,8 +31,11 @@ export class StoredTeam implements Team {
   readonly folder: string;
   readonly #place: Place;
   readonly #options: SessionOptions;
+  /** The leader's own view, when it is in this process. It spares a report the reading of the log. */
+  readonly #led: TeamView | undefined;
 
-  constructor(place: Place, options: SessionOptions) {
+  constructor(place: Place, options: SessionOptions, led?: TeamView) {
+    this.#led = led;
     this.#place = place;
     this.#options = options;
     this.name = place.team;
@@ -40,7 +43,10 @@ export class StoredTeam implements Team {
   }
 
   async view(): Promise<TeamView> {
-    const view = replay(this.#place.path("events.jsonl"));
+    const view = new TeamView();
+    for await (const events of batches(readLog(this.#place.path("events.jsonl"), Event))) {
+      for (const event of events) view.apply(event);
+    }
     if (!liveLeader(this.#place)) view.goQuiet();
     view.tasks.clear();
     for (const task of await this.#withBoard((board) => board.list())) view.tasks.set(task.id, task);
@@ -48,7 +54,7 @@ export class StoredTeam implements Team {
   }
 
   async report(): Promise<Report> {
-    const view = await this.view();
+    const view = this.#led?.live ? this.#led : await this.view();
     const report = await reportOf(this.name, view, this.#branch);
     if (view.live || report.tasks.length === 0) return report;
     // People work the board between runs too, so the last run's verdict may no longer hold.
@@ -58,8 +64,9 @@ export class StoredTeam implements Team {
   }
 
   async *events({ after = 0, follow }: { after?: number; follow?: AbortSignal } = {}): AsyncIterable<Event> {
-    const cursor = { offset: 0 };
-    for await (const event of following(() => readLog(this.#place.path("events.jsonl"), Event, cursor), follow)) {
+    const path = this.#place.path("events.jsonl");
+    const cursor = seekLog(path, Event, ({ seq }) => seq <= after);
+    for await (const event of following(() => readLog(path, Event, cursor), follow)) {
       if (event.seq > after) yield event;
     }
   }
@@ -129,9 +136,20 @@ async function* following<Entry>(
   readMore: () => Iterable<Entry>,
   follow: AbortSignal | undefined,
 ): AsyncIterable<Entry> {
-  yield* readMore();
+  for await (const entries of batches(readMore())) yield* entries;
   while (follow && !follow.aborted) {
     await sleep(FOLLOW_MS, undefined, { signal: follow }).catch(() => {});
-    yield* readMore();
+    for await (const entries of batches(readMore())) yield* entries;
   }
+}
+
+/** A leader may share this thread, and must not wait while a long log is read. */
+async function* batches<Entry>(entries: Iterable<Entry>): AsyncIterable<Entry[]> {
+  const batch: Entry[] = [];
+  for (const entry of entries) {
+    if (batch.push(entry) < ENTRIES_BETWEEN_BREAKS) continue;
+    yield batch.splice(0);
+    await setImmediate();
+  }
+  yield batch;
 }

@@ -1,4 +1,14 @@
-import { closeSync, existsSync, fdatasync, fstatSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  existsSync,
+  fdatasync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
 import type * as z from "zod";
@@ -86,6 +96,19 @@ export function* readLog<Entry>(
     const entry = schema.safeParse(value);
     if (entry.success) yield entry.data;
   }
+}
+
+/** Skips nearly all the entries that `isPast`, which must come before the rest, and reads only a few of them. */
+export function seekLog<Entry>(path: string, schema: z.ZodType<Entry>, isPast: (entry: Entry) => boolean): LogCursor {
+  let [low, high] = [0, statSync(path, { throwIfNoEntry: false })?.size ?? 0];
+  while (high - low > CHUNK_BYTES) {
+    const middle = Math.floor((low + high) / 2);
+    // The rest of a line that is entered in the middle is skipped, like a torn one.
+    const [entry] = readLog(path, schema, { offset: middle });
+    if (entry && isPast(entry)) low = middle;
+    else high = middle;
+  }
+  return { offset: low };
 }
 
 function parseLine(line: string): { v?: number } | undefined {
