@@ -59,6 +59,12 @@ export class TeamView {
     this.#applyToWorkflow(event);
   }
 
+  /** The board has the last word: it can change while no leader logs it. */
+  setTasks(tasks: Iterable<Task>): void {
+    this.tasks.clear();
+    for (const task of tasks) this.tasks.set(task.id, task);
+  }
+
   /** No leader holds the team, so nothing runs, whatever the last events said. */
   goQuiet(): void {
     this.live = false;

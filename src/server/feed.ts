@@ -1,11 +1,7 @@
-import { setTimeout } from "node:timers/promises";
 import { LIMITS } from "../core/limits.js";
 import type { Event, Session, Team, TeamView } from "../index.js";
 import type { Peer } from "./peer.js";
-import type { ServerMessageOf } from "./protocol.js";
-
-const QUIET_POLL_MS = 1000;
-const QUIET_POLL_SHARE = 0.05;
+import { stateOf, unloggedChanges } from "./unlogged.js";
 
 /** Sends one client each of a team's events once and in order, at the pace that it reads. */
 export class Feed {
@@ -53,37 +49,14 @@ export class Feed {
     for await (const event of this.#team.events({ after: this.#seq, follow: until })) await this.#send(event);
   }
 
-  /** A leader that is killed logs nothing, and neither does a change to the board while there is none. */
   async #followUnlogged(until: AbortSignal): Promise<void> {
-    let told = "";
-    let pause = QUIET_POLL_MS;
-    for (let seq = this.#seq; await sleep(pause, until); seq = this.#seq) {
-      if (seq !== this.#seq) continue;
-      const started = performance.now();
-      const view = await this.#team.view();
-      // Each look reads the whole log, so a long one is looked at less often.
-      pause = Math.max(QUIET_POLL_MS, (performance.now() - started) / QUIET_POLL_SHARE);
-      if (view.live || view.seq !== this.#seq) continue;
-      const state = stateOf(view);
-      const telling = JSON.stringify([view.seq, state]);
-      if (telling !== told) await this.#peer.send(state);
-      told = telling;
-    }
+    for await (const view of unloggedChanges(this.#team, () => this.#seq, until)) await this.#peer.send(stateOf(view));
   }
 
   #send(event: Event): Promise<void> {
     this.#seq = event.seq;
     return this.#peer.send({ type: "event", event });
   }
-}
-
-/** False when it was cut short. */
-function sleep(ms: number, signal: AbortSignal): Promise<boolean> {
-  return setTimeout(ms, true, { signal }).catch(() => false);
-}
-
-function stateOf(view: TeamView): ServerMessageOf<"state"> {
-  return { type: "state", live: view.live, tasks: [...view.tasks.values()], requests: [...view.requests.values()] };
 }
 
 /** A session's events that wait for one client. It ends rather than grow past its bound: the log has the rest. */

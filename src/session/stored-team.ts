@@ -48,8 +48,7 @@ export class StoredTeam implements Team {
       for (const event of events) view.apply(event);
     }
     if (!liveLeader(this.#place)) view.goQuiet();
-    view.tasks.clear();
-    for (const task of await this.#withBoard((board) => board.list())) view.tasks.set(task.id, task);
+    view.setTasks(await this.#withBoard((board) => board.list()));
     return view;
   }
 

@@ -50,6 +50,17 @@ test("status --watch notices a leader that was killed", async () => {
   held.open();
 });
 
+test("status --watch sees the board change while no leader runs", async () => {
+  const { crewboard } = await cliProject(ONE);
+  await crewboard.json("task", "add", "First");
+  const watching = crewboard.start("status", "--watch");
+  await watching.printed(/has not run yet/);
+
+  await crewboard.json("task", "add", "Second");
+
+  await watching.printed(/board +0 of 2 completed/);
+});
+
 test("stop ends the run so that it can go on, and after an interrupt it waits for a message", async () => {
   const held = latch();
   const { crewboard, run, requests } = await cliProject(ONE, async (request) => {

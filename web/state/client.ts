@@ -142,8 +142,7 @@ export class Client {
       view.goQuiet();
       this.history.timeline.endAll();
     }
-    view.tasks.clear();
-    for (const task of tasks) view.tasks.set(task.id, task);
+    view.setTasks(tasks);
     view.requests.clear();
     for (const request of requests) view.requests.set(request.id, request);
   }

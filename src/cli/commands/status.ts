@@ -1,16 +1,17 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Command } from "commander";
-import { messageOf } from "../../core/errors.js";
 import { USER } from "../../core/ids.js";
 import type { Team, TeamView } from "../../index.js";
+import { stateOf, unloggedChanges } from "../../server/unlogged.js";
 import { eventPrinter } from "../event-printer.js";
 import { interruptible } from "../exit.js";
 import { onTeam } from "../on-team.js";
+import { printJson } from "../output.js";
 import { dashboard } from "../render/dashboard.js";
-import { runHeader } from "../render/events.js";
+import { entry, runHeader } from "../render/events.js";
 import { block, type Line, paragraphs, styled } from "../render/line.js";
 import { requestLines } from "../render/requests.js";
-
-const PULSE_MS = 3000;
+import { tally } from "../render/tasks.js";
 
 export function register(program: Command): void {
   const status = program
@@ -31,25 +32,34 @@ export function register(program: Command): void {
 function follow(team: Team, view: TeamView, json: boolean): Promise<void> {
   return interruptible(async (signal) => {
     const printer = eventPrinter(view, json, process.stdout);
-    // A leader that is killed logs no last event.
-    const checkPulse = async (): Promise<void> => {
-      if (!view.live || Date.now() - view.lastEventAt < PULSE_MS) return;
-      const stored = await team.view();
-      if (stored.live || stored.seq !== view.seq) return;
-      view.goQuiet();
-      if (!json) printer.log(headline(team, view));
-    };
-    const pulse = setInterval(() => checkPulse().catch((error) => printer.log([messageOf(error)])), PULSE_MS);
+    const failed = new AbortController();
+    const until = AbortSignal.any([signal, failed.signal]);
     try {
       if (!json) printer.log([...paragraphs(standing(team, view), asked(team, view)), ""]);
-      for await (const event of team.events({ after: view.seq, follow: signal })) {
+      await Promise.all([followLog(), followUnlogged()]);
+    } finally {
+      failed.abort();
+      printer.close();
+    }
+
+    async function followLog(): Promise<void> {
+      for await (const event of team.events({ after: view.seq, follow: until })) {
         view.apply(event);
         printer.print(event);
         if (event.type === "run_finished" && !json) printer.log(["", ...headline(team, view)]);
       }
-    } finally {
-      clearInterval(pulse);
-      printer.close();
+    }
+
+    async function followUnlogged(): Promise<void> {
+      for await (const stored of unloggedChanges(team, () => view.seq, until)) {
+        const killed = view.live;
+        const edited = !isDeepStrictEqual(view.tasks, stored.tasks);
+        view.goQuiet();
+        view.setTasks(stored.tasks.values());
+        if (json && (killed || edited)) printJson(stateOf(stored));
+        if (!json && killed) printer.log(headline(team, view));
+        if (!json && edited) printer.log([entry(Date.now(), "dim", "board", tally(view.tasks.values()).text)]);
+      }
     }
   });
 }
