@@ -69,3 +69,14 @@ export function isOpen({ status }: Pick<Task, "status">): boolean {
 export function isHeld({ status }: Pick<Task, "status">): boolean {
   return status === "in_progress" || status === "landing";
 }
+
+/** Why a task came back, in words for people. */
+export const SETBACKS: Record<Setback["kind"], string> = {
+  conflict: "merge conflict",
+  check: "the check failed",
+  review: "the reviewer objected",
+  veto: "a hook refused it",
+  limit: "it reached a limit",
+  stalled: "it was never submitted",
+  error: "an error",
+};

@@ -6,9 +6,9 @@ import { eventLines } from "../../src/cli/render/events.js";
 import { harmless, paint, styled } from "../../src/cli/render/line.js";
 import { reportMarkdown } from "../../src/cli/render/markdown.js";
 import { reportLines } from "../../src/cli/render/report.js";
-import { cost, duration, spendInFull } from "../../src/cli/render/units.js";
 import { buildReport } from "../../src/core/build-report.js";
 import { NO_SPEND } from "../../src/core/spend.js";
+import { cost, duration, spendInFull } from "../../src/core/units.js";
 import { TeamView } from "../../src/core/view.js";
 
 const RUN = { team: "night", branch: "crewboard/night", model: "a/b", teammates: 2, sandbox: true, maxCost: 100 };

@@ -3,9 +3,10 @@ import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
 import type { Event, EventOf } from "../../src/core/events.js";
 import { LEAD, USER } from "../../src/core/ids.js";
+import { SETBACKS } from "../../src/core/task.js";
 import { countOf, headline } from "../../src/core/text.js";
+import { clock, cost, duration } from "../../src/core/units.js";
 import { useCapped } from "../parts/capped.js";
-import { clock, duration, spent } from "../parts/format.js";
 import { AgentLink, TaskLink } from "../parts/links.js";
 import { Markdown } from "../parts/markdown.js";
 import { Scroller } from "../parts/scroller.js";
@@ -15,15 +16,6 @@ import { CommandOutput } from "./command-output.js";
 import { Composer } from "./composer.js";
 
 const LEVEL_TONES = { info: "blocked", warning: "waiting", error: "failed" };
-const SETBACKS = {
-  conflict: "a merge conflict",
-  check: "a red check",
-  review: "a review",
-  veto: "a veto",
-  limit: "a limit",
-  stalled: "a stall",
-  error: "an error",
-};
 
 /** The conversation with the lead, among the team's mail and news. */
 export function Activity({ client, hidden }: { client: Client; hidden: boolean }): JSX.Element {
@@ -102,7 +94,7 @@ const Item = memo(({ event }: { event: Event }): JSX.Element | null => {
 });
 
 function fateOf({ change, task }: EventOf<"task_changed">): string {
-  const cause = task.setback ? ` after ${SETBACKS[task.setback.kind]}` : "";
+  const cause = task.setback ? `: ${SETBACKS[task.setback.kind]}` : "";
   if (change === "returned") return `went back${cause}`;
   if (change === "failed") return `failed${cause}`;
   if (change !== "completed") return change;
@@ -133,8 +125,8 @@ function Ending({ ending, report }: EventOf<"run_finished">): JSX.Element {
       <b>Run {ending.outcome}</b>
       {ending.reason && <p>{ending.reason}</p>}
       <p>
-        {completed} of {countOf(report.tasks.length, "task")} completed in {duration(report.durationMs)}, for{" "}
-        {spent(report.spend)}.
+        {completed} of {countOf(report.tasks.length, "task")} completed in {duration(report.durationMs)}
+        {report.spend.calls > 0 && `, for ${cost(report.spend)}`}.
         {report.branch && completed > 0 && (
           <>
             {" "}

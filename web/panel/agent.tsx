@@ -4,9 +4,9 @@ import { useEffect, useState } from "preact/hooks";
 import type { Message, ReplyPart } from "../../src/core/conversation.js";
 import { messageOf } from "../../src/core/errors.js";
 import { headline } from "../../src/core/text.js";
+import { cost } from "../../src/core/units.js";
 import { useCapped } from "../parts/capped.js";
 import { CommandButton } from "../parts/command-button.js";
-import { spent } from "../parts/format.js";
 import { TaskLink } from "../parts/links.js";
 import { Markdown } from "../parts/markdown.js";
 import { Scroller } from "../parts/scroller.js";
@@ -33,7 +33,9 @@ export function AgentPanel({ client, name }: { client: Client; name: string }): 
       <h2 class="clip">{name}</h2>
       <span class={`pill ${describeAgent(client, name).tone}`}>{agent?.state ?? "left"}</span>
       {agent?.taskId && <TaskLink id={agent.taskId} />}
-      {agent && <span class="dim clip">{[agent.role, agent.model, spent(agent.spend)].join(" · ")}</span>}
+      {agent && (
+        <span class="dim clip">{[agent.role, agent.model, cost(agent.spend)].filter(Boolean).join(" · ")}</span>
+      )}
     </>
   );
   return (

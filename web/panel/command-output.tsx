@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import type { EventOf } from "../../src/core/events.js";
-import { clock } from "../parts/format.js";
+import { clock, took } from "../../src/core/units.js";
 
 export function CommandOutput({ command, open }: { command: EventOf<"command_finished">; open: boolean }): JSX.Element {
   const { kind, ok, output, durationMs, taskIds, at } = command;
@@ -12,7 +12,8 @@ export function CommandOutput({ command, open }: { command: EventOf<"command_fin
           {kind} {ok ? "passed" : "failed"}
         </b>
         <span class="dim clip">
-          in {(durationMs / 1000).toFixed(1)}s{taskIds.length > 1 && `, on ${taskIds.join(" + ")} together`}
+          in {took(durationMs)}
+          {taskIds.length > 1 && `, on ${taskIds.join(" + ")} together`}
         </span>
         <time>{clock(at)}</time>
       </summary>

@@ -1,7 +1,7 @@
 import { type ComponentChildren, Fragment, type JSX } from "preact";
 import type { Task } from "../../src/core/task.js";
 import { countOf } from "../../src/core/text.js";
-import { spent } from "../parts/format.js";
+import { cost } from "../../src/core/units.js";
 import { AgentLink, TaskLink } from "../parts/links.js";
 import { Markdown } from "../parts/markdown.js";
 import type { Client } from "../state/client.js";
@@ -66,7 +66,7 @@ function Facts({ client, task }: { client: Client; task: Task }): JSX.Element {
     Estimate: task.estimate && `${task.estimate} min`,
     Files: task.files?.length && task.files.map((file) => <code key={file}>{file}</code>),
     Attempts: task.attempts,
-    Spend: spend && `${spent(spend)} in ${countOf(spend.calls, "call")}`,
+    Spend: spend && `${cost(spend)} in ${countOf(spend.calls, "call")}`,
     Commit: task.commit && <code>{task.commit.slice(0, 10)}</code>,
   };
   return (

@@ -1,5 +1,5 @@
 import { Fragment, type JSX } from "preact";
-import { unmasked } from "./format.js";
+import { unmasked } from "./unmasked.js";
 
 /** A tool call's arguments in full, with strings as they will be used rather than escaped. */
 export function ToolInput({ input }: { input: unknown }): JSX.Element {

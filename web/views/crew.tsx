@@ -2,10 +2,10 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { LEAD, USER } from "../../src/core/ids.js";
 import { headline } from "../../src/core/text.js";
+import { cost, duration } from "../../src/core/units.js";
 import type { AgentView } from "../../src/core/view.js";
 import { useCapped } from "../parts/capped.js";
 import { CommandButton } from "../parts/command-button.js";
-import { duration, spent } from "../parts/format.js";
 import type { Client } from "../state/client.js";
 import { openAgent } from "../state/route.js";
 import { Axis, Lane, type Period } from "./lane.js";
@@ -88,7 +88,7 @@ function Who({ client, name }: { client: Client; name: string }): JSX.Element {
         <b class="clip">{name}</b>
         <span class={`doing clip ${tone}`}>{doing}</span>
         <span class="figure">{busy && duration(client.now - agent.since)}</span>
-        <span class="figure">{agent && agent.spend.calls > 0 && spent(agent.spend)}</span>
+        <span class="figure">{agent && cost(agent.spend)}</span>
       </button>
       {busy && (
         <CommandButton client={client} command={{ type: "interrupt", agent: name }} of={name} class="quiet interrupt">

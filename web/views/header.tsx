@@ -1,9 +1,9 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import { isOpen } from "../../src/core/task.js";
+import { clock, cost, dollars, duration } from "../../src/core/units.js";
 import type { TeamView } from "../../src/core/view.js";
 import { CommandButton } from "../parts/command-button.js";
-import { clock, dollars, duration, spent } from "../parts/format.js";
 import type { Client } from "../state/client.js";
 
 export const OUTCOME_TONES = { done: "completed", failed: "failed", stopped: "waiting", interrupted: "waiting" };
@@ -28,7 +28,7 @@ export function Header({ client }: { client: Client }): JSX.Element {
         <span class="figures">
           <span title="Time of this run">{duration((ending?.at ?? client.now) - startedAt)}</span>
           <span title="Spend of this run">
-            {spent(spend)}
+            {cost(spend) || dollars(0)}
             {run.maxCost !== undefined && spend.cost > 0 && <span class="dim"> of {dollars(run.maxCost)}</span>}
           </span>
         </span>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
+import { duration } from "../../src/core/units.js";
 import { moveFocus } from "../parts/arrow-keys.js";
-import { duration } from "../parts/format.js";
 import { openAgent, openTask } from "../state/route.js";
 import type { Span } from "../state/timeline.js";
 

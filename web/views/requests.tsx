@@ -2,10 +2,10 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Request } from "../../src/core/request.js";
 import { CommandButton } from "../parts/command-button.js";
-import { unmasked } from "../parts/format.js";
 import { AgentLink, TaskLink } from "../parts/links.js";
 import { Markdown } from "../parts/markdown.js";
 import { ToolInput } from "../parts/tool-input.js";
+import { unmasked } from "../parts/unmasked.js";
 import type { Client } from "../state/client.js";
 
 const ASKS = {

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { type Spend, tokensOf } from "../../src/core/spend.js";
 import { countOf } from "../../src/core/text.js";
+import { money, tokens } from "../../src/core/units.js";
 import { useCapped } from "../parts/capped.js";
-import { compact, cost } from "../parts/format.js";
 import { AgentLink, TaskLink } from "../parts/links.js";
 import type { Client } from "../state/client.js";
 
@@ -12,12 +12,12 @@ export function SpendView({ client: { view, history } }: { client: Client }): JS
   const { spend, teamSpend } = view;
   if (teamSpend.calls === 0) return <p class="empty">No model has been called yet.</p>;
   const totals = {
-    "This run": cost(spend),
-    "All runs": cost(teamSpend),
-    "Model calls": compact(teamSpend.calls),
-    "Tokens in": compact(teamSpend.inputTokens),
+    "This run": money(spend),
+    "All runs": money(teamSpend),
+    "Model calls": tokens(teamSpend.calls),
+    "Tokens in": tokens(teamSpend.inputTokens),
     "From the cache": `${Math.round((100 * teamSpend.cacheReadTokens) / (teamSpend.inputTokens || 1))}%`,
-    "Tokens out": compact(teamSpend.outputTokens),
+    "Tokens out": tokens(teamSpend.outputTokens),
   };
   return (
     <div class="sheet">
@@ -60,8 +60,8 @@ function Ranking({ title, rows, link }: { title: string; rows: Row[]; link(name:
               <i style={{ width: `${(100 * weigh(spend)) / most}%` }} />
             </td>
             <td>{spend.calls}</td>
-            <td>{compact(tokensOf(spend))}</td>
-            <td>{cost(spend)}</td>
+            <td>{tokens(tokensOf(spend))}</td>
+            <td>{money(spend)}</td>
           </tr>
         ))}
       </table>

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
 import { CrewboardError, hasCode } from "../../core/errors.js";
+import { SETBACKS } from "../../core/task.js";
+import { shortCommit } from "../../core/units.js";
 import type { Finished } from "../../index.js";
 import { EXIT, interruptible } from "../exit.js";
 import { onBoard } from "../on-board.js";
@@ -8,8 +10,6 @@ import { note } from "../output.js";
 import { block, type Line, styled } from "../render/line.js";
 import { commandFor, DEFAULT_TEAM } from "../render/next-steps.js";
 import { UNCHECKED } from "../render/report.js";
-import { SETBACKS } from "../render/tasks.js";
-import { shortCommit } from "../render/units.js";
 
 interface DoneOptions {
   token: string;

@@ -1,10 +1,10 @@
 import { USER } from "../../core/ids.js";
 import { countOf, headline, listOf } from "../../core/text.js";
+import { cost, duration } from "../../core/units.js";
 import type { AgentView, TeamView, WorkflowView } from "../../core/view.js";
 import { type Line, type Span, styled, table } from "./line.js";
 import { answersTo, DEFAULT_TEAM } from "./next-steps.js";
 import { tally } from "./tasks.js";
-import { cost, duration } from "./units.js";
 
 const BAR_WIDTH = 12;
 const NAME_WIDTH = 18;

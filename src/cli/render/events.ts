@@ -1,13 +1,13 @@
 import type { Event, EventOf, RunInfo } from "../../core/events.js";
 import { LEAD, USER } from "../../core/ids.js";
+import { SETBACKS } from "../../core/task.js";
 import { countOf, headline, listOf } from "../../core/text.js";
+import { clock, dollars, duration, shortCommit, tokens, took } from "../../core/units.js";
 import type { TeamView } from "../../core/view.js";
 import { block, type Line, type Span, type Style, styled, table, tail } from "./line.js";
 import { DEFAULT_TEAM } from "./next-steps.js";
 import { UNCHECKED } from "./report.js";
 import { requestLines } from "./requests.js";
-import { SETBACKS } from "./tasks.js";
-import { clock, dollars, duration, shortCommit, tokens } from "./units.js";
 
 const LABEL_WIDTH = 10;
 const MARGIN = `${" ".repeat(9)}│ `;
@@ -116,9 +116,8 @@ function taskLines({ at, change, task }: EventOf<"task_changed">): Line[] {
 
 function commandLines({ at, kind, ok, taskIds, output, durationMs }: EventOf<"command_finished">): Line[] {
   if (ok && kind !== "baseline") return [];
-  const took = durationMs < 9500 ? `${(durationMs / 1000).toFixed(1)}s` : duration(durationMs);
   const subject = taskIds.length > 0 ? ` on ${listOf(taskIds, 5)}` : "";
-  const line = entry(at, ok ? "dim" : "yellow", kind, `${ok ? "passed" : "failed"}${subject} in ${took}`);
+  const line = entry(at, ok ? "dim" : "yellow", kind, `${ok ? "passed" : "failed"}${subject} in ${took(durationMs)}`);
   // A red check's output goes to its author, and into the report if the task fails for good.
   return !ok && kind === "setup" ? [line, ...block(tail(output, 10), MARGIN)] : [line];
 }

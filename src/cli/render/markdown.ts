@@ -1,10 +1,10 @@
 import type { Report, TaskOutcome } from "../../core/report.js";
 import { listOf } from "../../core/text.js";
+import { cost } from "../../core/units.js";
 import { harmless, tail } from "./line.js";
 import { answersTo, nextSteps } from "./next-steps.js";
 import { cause, commitOf, FAILURE_LINES, HEADINGS, obstacles, spendRows, UNCHECKED, verdict } from "./report.js";
 import { requestTitle } from "./requests.js";
-import { cost } from "./units.js";
 
 /** The report as the body of a pull request. */
 export function reportMarkdown(report: Report): string {

@@ -1,10 +1,11 @@
 import type { Report, TaskOutcome } from "../../core/report.js";
+import { SETBACKS } from "../../core/task.js";
 import { countOf, listOf } from "../../core/text.js";
+import { cost, duration, shortCommit, spendInFull } from "../../core/units.js";
 import { block, type Line, paragraphs, type Span, type Style, section, styled, table, tail } from "./line.js";
 import { type NextStep, nextSteps } from "./next-steps.js";
 import { requestLines } from "./requests.js";
-import { SETBACKS, statusSpan, tally } from "./tasks.js";
-import { cost, duration, shortCommit, spendInFull } from "./units.js";
+import { statusSpan, tally } from "./tasks.js";
 
 const OUTCOMES: Record<Report["outcome"], [string, Style]> = {
   done: ["Done", "green"],

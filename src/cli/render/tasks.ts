@@ -1,4 +1,4 @@
-import type { Setback, Task, TaskStatus } from "../../core/task.js";
+import { SETBACKS, type Task, type TaskStatus } from "../../core/task.js";
 import { listOf } from "../../core/text.js";
 import { block, type Line, paragraphs, type Span, type Style, section, styled, table } from "./line.js";
 
@@ -9,16 +9,6 @@ const STYLES: Record<TaskStatus, Style> = {
   completed: "green",
   failed: "red",
   cancelled: "yellow",
-};
-
-export const SETBACKS: Record<Setback["kind"], string> = {
-  conflict: "merge conflict",
-  check: "the check failed",
-  review: "the reviewer objected",
-  veto: "a hook refused it",
-  limit: "it reached a limit",
-  stalled: "it was never submitted",
-  error: "an error",
 };
 
 export function statusSpan(status: TaskStatus, text: string = status): Span {

@@ -1,8 +1,8 @@
 import type { ReplyPart, ToolCall } from "../../core/conversation.js";
 import { fromEntities } from "../../core/text.js";
+import { clock } from "../../core/units.js";
 import type { TranscriptEntry } from "../../index.js";
 import { block, type Line, styled } from "./line.js";
-import { clock } from "./units.js";
 
 const RESULT_LINES = 12;
 const DEEPEST = 4;

@@ -1,8 +1,8 @@
 import { LEAD } from "../../core/ids.js";
 import { countOf, headline } from "../../core/text.js";
+import { cost, dollars } from "../../core/units.js";
 import { type Line, type Span, styled } from "../render/line.js";
 import { requestTitle } from "../render/requests.js";
-import { cost, dollars } from "../render/units.js";
 import type { Controller } from "./controller.js";
 import type { Window } from "./scrollback.js";
 import { completions } from "./slash.js";

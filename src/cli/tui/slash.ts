@@ -2,11 +2,11 @@ import type { Command } from "../../core/commands.js";
 import { CrewboardError } from "../../core/errors.js";
 import { LEAD } from "../../core/ids.js";
 import { listOf } from "../../core/text.js";
+import { spendInFull } from "../../core/units.js";
 import type { TeamView } from "../../core/view.js";
 import { runHeader } from "../render/events.js";
 import { type Line, paragraphs, section, styled, table } from "../render/line.js";
 import { taskDetails, taskTable } from "../render/tasks.js";
-import { spendInFull } from "../render/units.js";
 import { agentTable, workflowDetails } from "./team-panel.js";
 
 /** What a slash command can do. */

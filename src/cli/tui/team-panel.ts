@@ -1,12 +1,12 @@
 import { LEAD, USER } from "../../core/ids.js";
 import type { Task, TaskStatus } from "../../core/task.js";
 import { countOf } from "../../core/text.js";
+import { cost, duration } from "../../core/units.js";
 import type { AgentView, TeamView } from "../../core/view.js";
 import { activity, agentRow, conditions, progressBar, workflowLine } from "../render/dashboard.js";
 import { CALLS } from "../render/events.js";
 import { type Line, paragraphs, type Span, styled, table } from "../render/line.js";
 import { statusSpan, tally } from "../render/tasks.js";
-import { cost, duration } from "../render/units.js";
 import { spread, wrap } from "./wrap.js";
 
 /** In the order in which they deserve the room. */

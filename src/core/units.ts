@@ -1,6 +1,5 @@
-import type { Spend } from "../../core/spend.js";
-import { tokensOf } from "../../core/spend.js";
-import { countOf } from "../../core/text.js";
+import { type Spend, tokensOf } from "./spend.js";
+import { countOf } from "./text.js";
 
 export function duration(milliseconds: number): string {
   const seconds = Math.max(0, Math.round(milliseconds / 1000));
@@ -10,6 +9,11 @@ export function duration(milliseconds: number): string {
   if (minutes === 0) return `${seconds}s`;
   if (minutes < 60) return pair(`${minutes}m`, seconds % 60, "s");
   return pair(`${Math.floor(minutes / 60)}h`, minutes % 60, "m");
+}
+
+/** How long a command ran, where tenths of a second tell something. */
+export function took(milliseconds: number): string {
+  return milliseconds < 9500 ? `${(milliseconds / 1000).toFixed(1)}s` : duration(milliseconds);
 }
 
 export function clock(at: number): string {
@@ -29,9 +33,13 @@ export function tokens(count: number): string {
 /** Fit for a column. Where no price is known it counts tokens, since a zero would read as free. */
 export function cost(spend: Spend): string {
   if (spend.calls === 0) return "";
-  if (spend.unpricedCalls === 0) return dollars(spend.cost);
-  if (spend.cost > 0) return `${dollars(spend.cost)}+`;
-  return tokensOf(spend) > 0 ? `${tokens(tokensOf(spend))} tokens` : "unknown";
+  const unpriced = spend.unpricedCalls > 0 && spend.cost === 0;
+  return unpriced && tokensOf(spend) > 0 ? `${tokens(tokensOf(spend))} tokens` : money(spend);
+}
+
+export function money({ cost, unpricedCalls }: Spend): string {
+  if (unpricedCalls === 0) return dollars(cost);
+  return cost > 0 ? `${dollars(cost)}+` : "unknown";
 }
 
 export function spendInFull(spend: Spend): string {
