@@ -4,8 +4,9 @@ import { expect, test } from "vitest";
 import { Event } from "../../src/core/events.js";
 import { call, latch, providerError } from "../../src/testing.js";
 import { FORMATS } from "../support/aimock.js";
-import { cliIn, cliProject, jsonLines, writeAndSubmit } from "../support/cli.js";
+import { cliIn, cliProject, jsonLines } from "../support/cli.js";
 import { commitFiles, git } from "../support/repository.js";
+import { doTask } from "../support/team.js";
 import { tempFolder } from "../support/temp.js";
 
 const PLAN = [
@@ -16,7 +17,7 @@ const landed = (repository) => git(repository, "diff", "--name-only", "main", "c
 
 test.each(FORMATS)("finishes a plan over HTTP in the %s format", async (format) => {
   const script = (request) =>
-    request.taskId === "b" && request.step === 0 ? call("Read", { file_path: "a.txt" }) : writeAndSubmit(request);
+    request.taskId === "b" && request.step === 0 ? call("Read", { file_path: "a.txt" }) : doTask(request);
   const { repository, crewboard, run, model, requests } = await cliProject(PLAN, script, format);
 
   const { code, stdout, stderr } = await crewboard(...run, "--check", "test ! -e b.txt || test -e a.txt");
@@ -103,7 +104,7 @@ test("exits 3 when the provider refuses the key, and the same command goes on", 
   let refusing = true;
   const { repository, crewboard, run } = await cliProject(PLAN, (request) => {
     if (refusing) throw providerError(401);
-    return writeAndSubmit(request);
+    return doTask(request);
   });
 
   const { code, stdout } = await crewboard(...run);
@@ -134,7 +135,7 @@ test.each(["SIGINT", "SIGTERM", "SIGHUP"])("ctrl-c-is-safe: %s saves the work, a
       return call("Write", { file_path: "draft.txt", content: "half\n" });
     }
     await held.wait();
-    return writeAndSubmit(request);
+    return doTask(request);
   });
   const running = crewboard.start(...run);
   await held.reached;
@@ -172,7 +173,7 @@ test("a run whose reader has gone saves its work and stops quietly", async () =>
   const held = latch();
   const { crewboard, run } = await cliProject(PLAN, async (request) => {
     await (request.taskId === "a" ? held : latch()).wait();
-    return writeAndSubmit(request);
+    return doTask(request);
   });
   const running = crewboard.start(...run, "--json");
   await held.reached;

@@ -1,13 +1,14 @@
 import { expect, test } from "vitest";
 import { call, latch } from "../../src/testing.js";
-import { cliProject, writeAndSubmit } from "../support/cli.js";
+import { cliProject } from "../support/cli.js";
+import { doTask } from "../support/team.js";
 
 const ONE = [{ id: "a", subject: "First" }];
 
 test("a second terminal watches, messages, pauses and resumes a run", async () => {
   const held = latch();
   const { crewboard, run, requests } = await cliProject(ONE, async (request) => {
-    if (request.step > 0) return writeAndSubmit(request);
+    if (request.step > 0) return doTask(request);
     await held.wait();
     return call("Read", { file_path: "plan.json" });
   });
@@ -65,7 +66,7 @@ test("stop ends the run so that it can go on, and after an interrupt it waits fo
   const held = latch();
   const { crewboard, run, requests } = await cliProject(ONE, async (request) => {
     await held.wait();
-    return writeAndSubmit(request);
+    return doTask(request);
   });
   const running = crewboard.start(...run);
   await held.reached;
@@ -87,7 +88,7 @@ test("stop ends the run so that it can go on, and after an interrupt it waits fo
 
 test("a question parks the run, and the printed command answers it", async () => {
   const { crewboard, run } = await cliProject(ONE, (request) =>
-    request.text.includes("Postgres") ? writeAndSubmit(request) : call("AskUser", { question: "Which database?" }),
+    request.text.includes("Postgres") ? doTask(request) : call("AskUser", { question: "Which database?" }),
   );
 
   const { code, stdout } = await crewboard(...run);
@@ -102,7 +103,7 @@ test("a question parks the run, and the printed command answers it", async () =>
 test("a person rejects a plan, then approves the next", async () => {
   let approved = false;
   const { crewboard, run } = await cliProject(ONE, (request) => {
-    if (approved) return writeAndSubmit(request);
+    if (approved) return doTask(request);
     return call("ExitPlanMode", { plan: request.text.includes("Too vague") ? "Write a.txt" : "Do things" });
   });
   const awaitedPlan = async (plan) => {

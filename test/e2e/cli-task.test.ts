@@ -2,8 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, latch } from "../../src/testing.js";
-import { cliIn, cliProject, writeAndSubmit } from "../support/cli.js";
+import { cliIn, cliProject } from "../support/cli.js";
 import { commitFiles, git, makeRepository, writeFiles } from "../support/repository.js";
+import { doTask } from "../support/team.js";
 import { tempFolder } from "../support/temp.js";
 
 const ids = (tasks) => tasks.map(({ id }) => id);
@@ -133,7 +134,7 @@ test("the task commands work during a run", async () => {
     [{ id: "a", subject: "First" }, ...blocked],
     async (request) => {
       if (request.taskId === "a") await held.wait();
-      return writeAndSubmit(request);
+      return doTask(request);
     },
   );
   await crewboard("task", "add", "By hand", "--id", "mine");
@@ -183,7 +184,7 @@ test("a teammate cannot hand in a task before it has read what task update made 
     await edited.wait();
     // The second time it words the task itself, which needs no telling.
     if (step > 0) return call("TaskUpdate", { taskId, status: "completed", subject: "Mine" });
-    return writeAndSubmit({ taskId });
+    return doTask({ taskId });
   });
   const running = crewboard.start(...run);
   await begun.wait();

@@ -2,7 +2,8 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { latch } from "../../src/testing.js";
-import { CLI, cliProject, writeAndSubmit } from "../support/cli.js";
+import { CLI, cliProject } from "../support/cli.js";
+import { doTask } from "../support/team.js";
 import { tempFolder } from "../support/temp.js";
 
 const hasTmux = spawnSync("tmux", ["-V"]).status === 0;
@@ -16,7 +17,7 @@ test.for([
   const held = latch();
   const { repository, crewboard, run } = await cliProject([{ id: "a", subject: "First" }], async (request) => {
     await held.wait();
-    return writeAndSubmit(request);
+    return doTask(request);
   });
   const socket = join(tempFolder(), "tmux");
   const env = { ...crewboard.env, ...extra };

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { onTestFinished } from "vitest";
-import { call } from "../../src/testing.js";
 import { startAimock } from "./aimock.js";
 import { makeRepository } from "./repository.js";
+import { doTask } from "./team.js";
 import { tempFolder } from "./temp.js";
 
 export const CLI = createRequire(import.meta.url).resolve("#dist/cli.js");
@@ -71,16 +71,8 @@ function startCli(args, options) {
   return { child, output, exited, printed };
 }
 
-/** A script whose teammate writes `<task id>.txt` and submits it, in one reply. */
-export function writeAndSubmit({ taskId }) {
-  return [
-    call("Write", { file_path: `${taskId}.txt`, content: `${taskId}\n` }),
-    call("TaskUpdate", { taskId, status: "completed", summary: `Wrote ${taskId}.txt` }),
-  ];
-}
-
 /** A repository with `plan.json`, a model server that plays `script`, and the arguments that run one with the other. */
-export async function cliProject(tasks, script = writeAndSubmit, format = "anthropic") {
+export async function cliProject(tasks, script = doTask, format = "anthropic") {
   const repository = makeRepository({ "plan.json": JSON.stringify(tasks) });
   const server = await startAimock(script);
   const { model, env } = server.formats[format];
