@@ -54,12 +54,7 @@ export class StoredTeam implements Team {
 
   async report(): Promise<Report> {
     const view = this.#led?.live ? this.#led : await this.view();
-    const report = await reportOf(this.name, view, this.#branch);
-    if (view.live || report.tasks.length === 0) return report;
-    // People work the board between runs too, so the last run's verdict may no longer hold.
-    const done = report.tasks.every(({ status }) => status === "completed" || status === "cancelled");
-    if (done ? view.ending : report.outcome !== "done") return report;
-    return { ...report, outcome: done ? "done" : "unfinished" };
+    return reportOf(this.name, view, this.#branch);
   }
 
   async *events({ after = 0, follow }: { after?: number; follow?: AbortSignal } = {}): AsyncIterable<Event> {
