@@ -20,7 +20,7 @@ export interface WorkflowView {
   name: string;
   phase?: string;
   calls: Map<string, EventOf<"workflow_call">>;
-  finished?: EventOf<"workflow_finished">;
+  finished?: Pick<EventOf<"workflow_finished">, "status" | "error"> & { result?: unknown };
 }
 
 /** What the events so far add up to. Every front shows this, and none keeps state of its own beside it. */
@@ -74,6 +74,12 @@ export class TeamView {
     for (const agent of this.agents.values()) {
       if (agent.kind === "subagent" || agent.kind === "worker") this.agents.delete(agent.name);
       else Object.assign(agent, { state: "idle", tool: undefined, speaking: "" });
+    }
+    for (const workflow of this.workflows.values()) {
+      workflow.finished ??= { status: "stopped", error: "Its leader ended before it did." };
+      for (const [place, call] of workflow.calls) {
+        if (call.status === "started") workflow.calls.set(place, { ...call, status: "skipped" });
+      }
     }
     for (const { id, kind } of this.requests.values()) {
       if (kind === "permission" || kind === "shutdown") this.requests.delete(id);

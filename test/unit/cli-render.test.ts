@@ -121,3 +121,16 @@ test("text stays text in the Markdown report", () => {
   expect(html.match(/<td/g)).toHaveLength(12);
   expect(html.replace(/<pre>.*?<\/pre>/gs, "")).not.toMatch(/@someone|#1\b/);
 });
+
+const WORKFLOW = [
+  { type: "workflow_started", runId: "wf-0123456789ab", name: "audit" },
+  { type: "workflow_call", runId: "wf-0123456789ab", place: "1", label: "Read", status: "started" },
+];
+
+test("a killed leader's workflow does not run on under the next leader", () => {
+  const view = viewOf(...WORKFLOW, { type: "session_started", run: RUN });
+
+  expect(text(dashboard(view, 0))).not.toContain("audit");
+  const [{ finished, calls }] = view.workflows.values();
+  expect([finished.status, calls.get("1").status]).toEqual(["stopped", "skipped"]);
+});

@@ -27,7 +27,7 @@ export function Workflows({ client }: { client: Client }): JSX.Element {
 
 function Workflow({ client, runId, workflow }: { client: Client; runId: string; workflow: WorkflowView }): JSX.Element {
   const { name, phase, calls, finished } = workflow;
-  const status = finished?.status ?? (client.view.live ? "running" : "stopped");
+  const status = finished?.status ?? "running";
   const phases = [...(client.history.phases.get(runId) ?? [])];
   const { shown, more } = useCapped([...calls.values()], "last");
   return (
@@ -59,7 +59,9 @@ function Workflow({ client, runId, workflow }: { client: Client; runId: string; 
         </p>
       ))}
       {finished?.error && <pre class="output failed">{finished.error}</pre>}
-      {finished?.result !== undefined && <pre class="output">{JSON.stringify(finished.result, undefined, 2)}</pre>}
+      {(finished?.result ?? null) !== null && (
+        <pre class="output">{JSON.stringify(finished?.result, undefined, 2)}</pre>
+      )}
     </section>
   );
 }
