@@ -134,3 +134,10 @@ test("a killed leader's workflow does not run on under the next leader", () => {
   const [{ finished, calls }] = view.workflows.values();
   expect([finished.status, calls.get("1").status]).toEqual(["stopped", "skipped"]);
 });
+
+test("status shows in full the names that stop takes", () => {
+  const shown = text(dashboard(viewOf(...WORKFLOW, agent("worker-ba9876543210", "running")), 0));
+
+  expect(shown).toContain("wf-0123456789ab");
+  expect(shown).toContain("worker-ba9876543210");
+});

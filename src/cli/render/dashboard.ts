@@ -1,19 +1,19 @@
 import { USER } from "../../core/ids.js";
 import { countOf, headline, listOf } from "../../core/text.js";
 import { cost, duration } from "../../core/units.js";
-import type { AgentView, TeamView, WorkflowView } from "../../core/view.js";
+import type { AgentView, TeamView } from "../../core/view.js";
 import { type Line, type Span, styled, table } from "./line.js";
 import { answersTo, DEFAULT_TEAM } from "./next-steps.js";
 import { tally } from "./tasks.js";
 
 const BAR_WIDTH = 12;
-const NAME_WIDTH = 18;
+/** Wide enough for a name that the runtime makes up, which a person must copy to stop or message its agent. */
+const NAME_WIDTH = 20;
 const COMMANDS = { baseline: "trying the check on the base", check: "checking", setup: "setting up" } as const;
 
 /** The team at a glance, in at most `height` lines. Agents give way first, the idle before the busy. */
 export function dashboard(view: TeamView, now: number, height = Number.POSITIVE_INFINITY): Line[] {
-  const workflows = [...view.workflows.values()].flatMap(workflowLine);
-  const summary = [...conditions(view, now), ...waiting(view), ...workflows, progress(view, now)];
+  const summary = [...conditions(view, now), ...waiting(view), ...workflowLines(view), progress(view, now)];
   const agents = [...view.agents.values()];
   const room = height - summary.length;
   const shown =
@@ -65,10 +65,13 @@ export function conditions(view: TeamView, now: number): Line[] {
   ];
 }
 
-export function workflowLine({ name, phase, calls, finished }: WorkflowView): Line[] {
-  if (finished) return [];
-  const ended = [...calls.values()].filter(({ status }) => status !== "started").length;
-  return [[styled("bold", name), `  ${ended} of ${countOf(calls.size, "call")} ended  ${phase ?? ""}`]];
+export function workflowLines({ workflows }: TeamView): Line[] {
+  return [...workflows].flatMap(([runId, { name, phase, calls, finished }]) => {
+    if (finished) return [];
+    const ended = [...calls.values()].filter(({ status }) => status !== "started").length;
+    const facts = [`${ended} of ${countOf(calls.size, "call")} ended`, phase, runId].filter(Boolean);
+    return [[styled("bold", name), `  ${facts.join("  ")}`]];
+  });
 }
 
 export function progressBar({ completed, total }: { completed: number; total: number }): Span[] {

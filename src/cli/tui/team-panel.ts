@@ -3,7 +3,7 @@ import type { Task, TaskStatus } from "../../core/task.js";
 import { countOf } from "../../core/text.js";
 import { cost, duration } from "../../core/units.js";
 import type { AgentView, TeamView } from "../../core/view.js";
-import { activity, agentRow, conditions, progressBar, workflowLine } from "../render/dashboard.js";
+import { activity, agentRow, conditions, progressBar, workflowLines } from "../render/dashboard.js";
 import { CALLS } from "../render/events.js";
 import { type Line, paragraphs, type Span, styled, table } from "../render/line.js";
 import { statusSpan, tally } from "../render/tasks.js";
@@ -71,7 +71,7 @@ export function workflowDetails({ workflows }: TeamView): Line[] {
 }
 
 function newsOf(view: TeamView, now: number): Line[] {
-  return [...[...view.workflows.values()].flatMap(workflowLine), ...conditions(view, now)];
+  return [...workflowLines(view), ...conditions(view, now)];
 }
 
 /** When not all fit, the open agent stays, and then those that wait for the user or work. */
