@@ -24,6 +24,7 @@ export function buildReport(team: string, view: TeamView, ending: Ending | undef
     team,
     outcome: ending?.outcome ?? "unfinished",
     reason: ending?.reason,
+    running: (view.live && !ending) || undefined,
     branch: view.run?.branch,
     check: (view.lastWork ?? view.run)?.check,
     tasks: [...view.tasks.values()].map(outcomeOf),

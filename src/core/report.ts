@@ -34,6 +34,8 @@ export const Report = z.object({
   /** `unfinished` while a run is going, or when none has ended. */
   outcome: z.enum([...Ending.shape.outcome.options, "unfinished"]),
   reason: z.string().optional(),
+  /** A leader is still at work on the board. */
+  running: z.literal(true).optional(),
   branch: z.string().optional(),
   /** Absent when work landed unchecked. */
   check: z.string().optional(),

@@ -141,3 +141,13 @@ test("status shows in full the names that stop takes", () => {
   expect(shown).toContain("wf-0123456789ab");
   expect(shown).toContain("worker-ba9876543210");
 });
+
+test("the report of a live run does not advise a second one", () => {
+  const view = viewOf(changed("a"));
+  const advice = () => text(reportLines(buildReport("team", view)));
+  expect(advice()).toContain("crewboard status --watch");
+  expect(advice()).not.toContain("crewboard run");
+
+  view.goQuiet();
+  expect(advice()).toContain("crewboard run");
+});

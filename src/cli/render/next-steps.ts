@@ -19,14 +19,15 @@ export function answersTo({ id, kind }: Request, team: string): string[] {
   return answers.map((words) => commandFor(team, words));
 }
 
-export function nextSteps({ team, tasks, branch, outcome, requests }: Report): NextStep[] {
+export function nextSteps({ team, tasks, branch, outcome, running, requests }: Report): NextStep[] {
   const steps: NextStep[] = [];
   const add = (words: string, why: string): void => void steps.push({ command: commandFor(team, words), why });
   const failed = tasks.find(({ status }) => status === "failed");
   const obstacle = failed ?? tasks.find(({ holdsUp }) => holdsUp.length > 0);
   if (failed?.work) add(`diff ${failed.id}`, "see the work that did not land");
   if (obstacle) add(`task retry ${obstacle.id}`, `put the ${obstacle.status} task back on the board`);
-  if (obstacle || tasks.some(isOpen) || outcome === "stopped" || outcome === "interrupted") {
+  if (running) add("status --watch", "follow the team, which is still running");
+  else if (obstacle || tasks.some(isOpen) || outcome === "stopped" || outcome === "interrupted") {
     add("run", `go on${requests.length > 0 ? " once you have answered" : ""}, with the same options as before`);
   }
   if (branch && tasks.some(({ commit }) => commit)) {
