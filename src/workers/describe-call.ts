@@ -8,6 +8,8 @@ const TELLING_FIELDS = [
   "name",
   "description",
   "question",
+  "plan",
+  "script",
 ];
 
 /** The argument that tells a person most about a call, whole. */

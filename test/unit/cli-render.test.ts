@@ -10,6 +10,7 @@ import { buildReport } from "../../src/core/build-report.js";
 import { NO_SPEND } from "../../src/core/spend.js";
 import { cost, duration, spendInFull } from "../../src/core/units.js";
 import { TeamView } from "../../src/core/view.js";
+import { describeCall } from "../../src/workers/describe-call.js";
 
 const RUN = { team: "night", branch: "crewboard/night", model: "a/b", teammates: 2, sandbox: true, maxCost: 100 };
 const text = (lines, width?) => lines.map((line) => paint(line, false, width)).join("\n");
@@ -150,4 +151,11 @@ test("the report of a live run does not advise a second one", () => {
 
   view.goQuiet();
   expect(advice()).toContain("crewboard run");
+});
+
+test("a call that carries a plan or a script shows its text, not JSON", () => {
+  expect([{ plan: "Add a.txt" }, { script: "return 1", args: [] }].map(describeCall)).toEqual([
+    "Add a.txt",
+    "return 1",
+  ]);
 });
