@@ -159,3 +159,11 @@ test("a call that carries a plan or a script shows its text, not JSON", () => {
     "return 1",
   ]);
 });
+
+test("a second terminal sees every argument of the call that it is asked to allow", () => {
+  const input = { name: "tidy", sql: "DROP TABLE orders" };
+  const asking = { id: "p", kind: "permission", agent: "ada", decider: "user", tool: "Query", text: "Query: tidy" };
+  const event = { type: "request_opened", request: { ...asking, input } };
+
+  expect(text(eventLines(event, viewOf()))).toContain("Query: tidy\n  │   sql: DROP TABLE orders\n");
+});

@@ -18,6 +18,17 @@ export function requestLines(request: Request, team: string): Line[] {
   return [
     [styled("yellow", `? ${requestTitle(request)}`)],
     ...block(request.text, "  │ "),
+    ...otherArguments(request).flatMap(({ name, shown }) => block(`${name}: ${shown}`, "  │   ")),
     ...answersTo(request, team).map((command) => ["  ", styled("cyan", command)]),
   ];
+}
+
+/** A permission covers every argument of its call. These are the ones that its text leaves out, exactly as written. */
+export function otherArguments({ text, tool, input }: Request): { name: string; shown: string }[] {
+  const fields = Object.entries(input ?? {}).map(([name, value]) => ({
+    name,
+    shown: typeof value === "string" && value.trim() ? value : `${JSON.stringify(value)}`,
+  }));
+  const inText = fields.find(({ shown }) => text === `${tool}: ${shown}`);
+  return fields.filter((field) => field !== inText);
 }

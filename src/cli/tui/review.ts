@@ -2,7 +2,7 @@ import type { Command } from "../../core/commands.js";
 import type { Request } from "../../core/request.js";
 import type { TeamView } from "../../core/view.js";
 import { block, type Line, paragraphs, section } from "../render/line.js";
-import { requestTitle } from "../render/requests.js";
+import { otherArguments, requestTitle } from "../render/requests.js";
 import { Editor } from "./editor.js";
 import { documentPage, type Page } from "./page.js";
 import { prose } from "./prose.js";
@@ -39,14 +39,8 @@ export class Review {
   }
 }
 
-/** A permission covers every argument of its call, so each is shown, exactly as written. */
-function wholeRequest({ kind, text, tool, input }: Request): Line[] {
-  if (kind !== "permission") return prose(text);
-  const fields = Object.entries(input ?? {}).map(([name, value]) => ({
-    name,
-    shown: typeof value === "string" && value.trim() ? value : `${JSON.stringify(value)}`,
-  }));
-  const inText = fields.find(({ shown }) => text === `${tool}: ${shown}`);
-  const others = fields.filter((field) => field !== inText);
-  return paragraphs(block(text), ...others.map(({ name, shown }) => section(name, block(shown, "│ "))));
+function wholeRequest(request: Request): Line[] {
+  if (request.kind !== "permission") return prose(request.text);
+  const others = otherArguments(request).map(({ name, shown }) => section(name, block(shown, "│ ")));
+  return paragraphs(block(request.text), ...others);
 }
