@@ -77,12 +77,7 @@ test("one-leader-a-team: a second leader is refused and overwrites nothing, whil
 });
 
 test("close-is-bounded: closing ends a model call, a command and a stuck host tool, and leaves nothing", async () => {
-  const handles = () =>
-    process
-      .getActiveResourcesInfo()
-      .filter((name) => /MessagePort|Process|TCP|FSEvent/.test(name))
-      .sort();
-  const before = handles();
+  const handles = () => process.getActiveResourcesInfo().filter((name) => /MessagePort|Process|TCP|FSEvent/.test(name));
   const [inModel, inTool] = [latch(), latch()];
   const stuck = defineTool({
     name: "Stuck",
@@ -110,7 +105,7 @@ test("close-is-bounded: closing ends a model call, a command and a stuck host to
 
   expect(await running).toMatchObject({ outcome: "interrupted" });
   expect(() => process.kill(Number(readFileSync(join(cwd, "pid"), "utf8")), 0)).toThrow(/ESRCH/);
-  await expect.poll(handles, { timeout: 60_000 }).toEqual(before);
+  await expect.poll(handles, { timeout: 60_000 }).toEqual([]);
   expect(readdirSync(session.team.folder)).not.toContain("leader.json");
 });
 
