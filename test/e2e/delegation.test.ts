@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { identify } from "../../src/system/processes.js";
 import { call, latch } from "../../src/testing.js";
 import { after, agentIs, background, byAgent, inOrder, resultsIn, send, spawn, startTeam } from "../support/team.js";
 
@@ -304,7 +305,7 @@ test("stop-cascades: to descendants and their process trees", async () => {
   await session.prompt("Stop it");
 
   expect([...session.view.agents.keys()]).toEqual(["lead"]);
-  await expect.poll(() => existsSync(`/proc/${pid()}/cwd`)).toBe(false);
+  expect(identify(pid())).toBeUndefined();
 });
 
 test("stop-cascades: an interrupt ends a wait and leaves the agent usable", async () => {

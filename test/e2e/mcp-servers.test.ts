@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { json } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { openMcpServers } from "../../src/index.js";
+import { identify } from "../../src/system/processes.js";
 import { call } from "../../src/testing.js";
 import { makeRepository, writeFiles } from "../support/repository.js";
 import { doTask, inOrder, read, startTeam } from "../support/team.js";
@@ -73,7 +74,7 @@ test("a repository's server starts only while its entry is the one that was acce
   await accept();
   expect((await play([], { ...place, team: "accepted" })).tools).toContain("mcp__odd__peek");
   const pid = readFileSync(log, "utf8");
-  expect(() => process.kill(Number(pid), 0)).toThrow("ESRCH");
+  expect(identify(Number(pid))).toBeUndefined();
 
   writeFiles(place.cwd, { ".mcp.json": JSON.stringify({ mcpServers: { odd: odd({ LOG: log, MORE: "1" }) } }) });
   expect((await play([], { ...place, team: "changed" })).warnings).toContain("Left out");

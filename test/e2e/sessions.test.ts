@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
 import { defineTool } from "../../src/index.js";
+import { identify } from "../../src/system/processes.js";
 import { call, latch } from "../../src/testing.js";
 import { makeRepository, writeFiles } from "../support/repository.js";
 import {
@@ -104,7 +105,7 @@ test("close-is-bounded: closing ends a model call, a command and a stuck host to
   await session.close();
 
   expect(await running).toMatchObject({ outcome: "interrupted" });
-  expect(() => process.kill(Number(readFileSync(join(cwd, "pid"), "utf8")), 0)).toThrow(/ESRCH/);
+  expect(identify(Number(readFileSync(join(cwd, "pid"), "utf8")))).toBeUndefined();
   await expect.poll(handles, { timeout: 60_000 }).toEqual([]);
   expect(readdirSync(session.team.folder)).not.toContain("leader.json");
 });
