@@ -11,6 +11,8 @@ import { after, BRANCH, byAgent, doTask, inOrder, respond, spawn, submit, tasks,
 import { tempFolder } from "../support/temp.js";
 
 const GIT = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+const LEADER = `$(sed -E 's/.*"pid":([0-9]+).*/\\1/' "$project/.git/crewboard/team/leader.json")`;
+const MOVE_THEN_KILL = `${GIT} "$@"; kill -9 ${LEADER}; exit`;
 const PLAN = ["--plan", "plan.json"];
 
 /** The built CLI on a plan of one task. `onLanding` is shell code that stands in for the first move of the branch. */
@@ -20,7 +22,7 @@ async function project(script, { args = PLAN, files = {}, onLanding = "" } = {})
   const { model, env } = formats["openai-compatible"];
   const bin = tempFolder();
   const trap = `case "$*" in *"crewboard: land"*) if mkdir ${bin}/sprung; then :; ${onLanding}\nfi;; esac`;
-  writeFileSync(join(bin, "git"), `#!/bin/sh\n${trap}\nexec ${GIT} "$@"\n`, { mode: 0o755 });
+  writeFileSync(join(bin, "git"), `#!/bin/sh\nproject=${cwd}\n${trap}\nexec ${GIT} "$@"\n`, { mode: 0o755 });
   const crewboard = cliIn(cwd, { ...env, PATH: `${bin}:${process.env.PATH}` });
   const start = (...more) => crewboard.start("run", ...args, "--model", model, "--no-sandbox", "--json", ...more);
   return {
@@ -50,12 +52,11 @@ const pidIn = (file) => vi.waitFor(() => Number(/\d+/.exec(readFileSync(file, "u
 describe("rerun-after-kill", () => {
   test("between moving the branch and writing the board: the task lands once, and is still flagged", async () => {
     const script = () => [call("Bash", { command: "rm a.test.js" }), submit("a")];
-    const onLanding = `${GIT} "$@"; kill -9 $PPID; exit`;
     const args = [...PLAN, "--allow", "Bash"];
     const { cwd, crewboard, start, finish, requests } = await project(script, {
       args,
       files: { "a.test.js": "" },
-      onLanding,
+      onLanding: MOVE_THEN_KILL,
     });
     expect((await start().exited).signal).toBe("SIGKILL");
     expect((await crewboard.json("task", "show", "a")).status).toBe("landing");
@@ -141,8 +142,10 @@ describe("rerun-after-kill", () => {
 
   test("a lead that had not yet heard of the finished board hears of it, once", async () => {
     const lead = inOrder(call("TaskCreate", { tasks: tasks("a") }), "Planned.", "All landed.");
-    const onLanding = `${GIT} "$@"; kill -9 $PPID; exit`;
-    const { start, finish, requests } = await project(byAgent({ lead }), { args: ["Do it"], onLanding });
+    const { start, finish, requests } = await project(byAgent({ lead }), {
+      args: ["Do it"],
+      onLanding: MOVE_THEN_KILL,
+    });
     expect((await start().exited).signal).toBe("SIGKILL");
 
     expect((await finish()).summary).toBe("All landed.");
