@@ -8,19 +8,22 @@ import { finishPlan, newFolder, submit, withSession } from "./team.js";
 
 const TEAMMATES = 8;
 const MS_A_MINUTE = 60_000;
+/** So that no team makes its worktrees while another does. */
+const STAGGER_MS = 6000;
 
 /** Whole runs on git, from `createSession` until the last task has landed. They mostly sleep, so they run together. */
 export async function measurePlans({ seed, graphs, folder }: Inputs): Promise<Measure[]> {
   const random = seeded(seed);
   const given = await Promise.all(graphs.map(async (path) => [basename(path), await readGraph(path, folder)] as const));
-  const generated = Object.entries({ chain: chain(30), fan: fan(100), layers: layers(200, 10, random) });
+  const generated = Object.entries({ chain: chain(30), layers: layers(200, 10, random), fan: fan(100) });
   const cases = (given.length > 0 ? given : generated).map(([name, tasks]) => {
     const cwd = newFolder(folder);
     makeRepository(cwd, 200, random);
     return { name, tasks, cwd, durations: new Map(tasks.map(({ id }) => [id, 1000 + random(4001)])) };
   });
   return Promise.all(
-    cases.map(async ({ name, tasks, cwd, durations }): Promise<Measure> => {
+    cases.map(async ({ name, tasks, cwd, durations }, place): Promise<Measure> => {
+      await sleep(place * STAGGER_MS);
       const msOf = (id = ""): number => durations.get(id) ?? 0;
       const script: Script = async ({ taskId }) => {
         await sleep(msOf(taskId));
