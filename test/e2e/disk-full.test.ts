@@ -14,6 +14,7 @@ import { tempFolder } from "../support/temp.js";
 function smallDisk(context) {
   const folder = tempFolder();
   if (spawnSync("mount", ["-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]).status !== 0) {
+    if (process.env.CI) throw new Error("CI must have the right to mount a tmpfs");
     context.skip("needs the right to mount a tmpfs");
   }
   onTestFinished(() => void spawnSync("umount", ["-l", folder]));
