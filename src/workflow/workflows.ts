@@ -45,7 +45,7 @@ export interface Commission {
   onEnded(report: WorkflowReport): Promise<void>;
 }
 
-const STOPPED = "It was stopped.";
+const STOPPED = "It was told to stop.";
 
 /** A session's workflow runs. */
 export class Workflows {

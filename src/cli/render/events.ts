@@ -82,11 +82,7 @@ export function eventLines(event: Event, view: TeamView): Line[] {
     case "workflow_call":
       return say(CALLS[event.status], event.status, event.label + (event.detail ? `: ${headline(event.detail)}` : ""));
     case "workflow_finished":
-      return say(
-        event.status === "completed" ? "green" : "red",
-        "workflow",
-        event.status === "failed" ? `failed: ${event.error}` : event.status,
-      );
+      return say(event.status === "completed" ? "green" : "red", "workflow", workflowEnding(event));
     default:
       return [];
   }
@@ -124,4 +120,8 @@ function commandLines({ at, kind, ok, taskIds, output, durationMs }: EventOf<"co
 
 export function entry(at: number, style: Style, label: string, text: string): Line {
   return [styled("dim", clock(at)), " ", styled(style, label.padEnd(LABEL_WIDTH)), text];
+}
+
+export function workflowEnding({ status, error }: Pick<EventOf<"workflow_finished">, "status" | "error">): string {
+  return error ? `${status}: ${error}` : status;
 }

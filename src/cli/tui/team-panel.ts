@@ -4,7 +4,7 @@ import { countOf } from "../../core/text.js";
 import { cost, duration } from "../../core/units.js";
 import type { AgentView, TeamView } from "../../core/view.js";
 import { activity, agentRow, conditions, progressBar, workflowLines } from "../render/dashboard.js";
-import { CALLS } from "../render/events.js";
+import { CALLS, workflowEnding } from "../render/events.js";
 import { type Line, paragraphs, type Span, styled, table } from "../render/line.js";
 import { statusSpan, tally } from "../render/tasks.js";
 import { spread, wrap } from "./wrap.js";
@@ -64,7 +64,7 @@ export function workflowDetails({ workflows }: TeamView): Line[] {
       agent,
       label,
     ]);
-    const state = finished ? `${finished.status} ${finished.error ?? ""}` : `${phase ?? "running"}  /stop ${runId}`;
+    const state = finished ? workflowEnding(finished) : `${phase ?? "running"}  /stop ${runId}`;
     return [[styled("bold", name), "  ", state], ...table(rows, "  ")];
   });
   return paragraphs(...parts);
