@@ -1,5 +1,6 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
 import * as z from "zod";
+import { shellWord } from "../core/text.js";
 
 /** The name under which an agent knows the team's tools. */
 export const TOOL_SERVER = "crewboard";
@@ -75,5 +76,5 @@ export function outputOf({ content, rawOutput }: ToolCallUpdate): string {
 }
 
 function quoted(word: string): string {
-  return /^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  return /^[\w./=:-]+$/.test(word) ? word : shellWord(word);
 }

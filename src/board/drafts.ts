@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import * as z from "zod";
 import { CrewboardError } from "../core/errors.js";
 import { parse } from "../core/parse.js";
 import { isOpen, type Task, TaskDraft, TaskFields, TaskId } from "../core/task.js";
+import { digest } from "../system/digest.js";
 import type { Edit } from "./edit.js";
 import { checkSize, putLinked } from "./graph.js";
 import { TaskFault } from "./task-fault.js";
@@ -110,8 +110,4 @@ export function fieldsOf(draft: TaskDraft): Pick<Task, keyof z.infer<typeof Task
 /** A fingerprint of what the work is, blind to spacing and line ends. */
 export function textOf({ subject, description = "" }: Pick<TaskDraft, "subject" | "description">): string {
   return digest([subject, description].map((text) => text.normalize().trim().replace(/\s+/g, " ")).join("\n"));
-}
-
-export function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 12);
 }

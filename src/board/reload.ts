@@ -1,6 +1,7 @@
 import { isHeld, type Task, type TaskDraft } from "../core/task.js";
 import { headline } from "../core/text.js";
-import { digest, fieldsOf, type NamedDraft, named, newTask, parseDrafts, textOf } from "./drafts.js";
+import { digest } from "../system/digest.js";
+import { fieldsOf, type NamedDraft, named, newTask, parseDrafts, textOf } from "./drafts.js";
 import { type Edit, toJson } from "./edit.js";
 import { putLinked } from "./graph.js";
 import { TaskFault } from "./task-fault.js";

@@ -4,8 +4,8 @@ import { type Board, openBoard } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
 import { Name } from "../core/ids.js";
 import { parse } from "../core/parse.js";
+import { digest } from "../system/digest.js";
 import { stateHome } from "../system/state-home.js";
-import { digest } from "../worktree/names.js";
 import { findRepository, type Repository } from "../worktree/repository.js";
 
 export interface TeamOptions {

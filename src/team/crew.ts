@@ -42,7 +42,7 @@ export class Crew {
   /** Takes up whatever is open, the work of interrupted agents too. */
   async resume(): Promise<void> {
     this.lead.carryOn();
-    if ([...this.team.board.current.all()].some(isOpen)) await this.form();
+    if (this.#hasOpenTasks) await this.form();
     this.#carryOn();
     this.team.supervisor.forgetInterrupts();
   }
@@ -53,7 +53,7 @@ export class Crew {
 
   /** With no task left to do, nothing is gained by keeping worktrees warm. */
   async tidyUp(): Promise<void> {
-    if ([...this.team.board.current.all()].some(isOpen)) return;
+    if (this.#hasOpenTasks) return;
     for (const { path, reason } of (await this.team.workshop.clear()).kept) {
       this.team.emit({ type: "notice", level: "info", text: `The worktree ${path} stays: ${reason}.` });
     }
@@ -93,6 +93,10 @@ export class Crew {
     this.#lander = undefined;
     this.#prepared = undefined;
     await lander?.close();
+  }
+
+  get #hasOpenTasks(): boolean {
+    return [...this.team.board.current.all()].some(isOpen);
   }
 
   async #prepare(expected: number): Promise<void> {

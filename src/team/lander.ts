@@ -1,9 +1,10 @@
 import type { ClaimRef } from "../board/board.js";
-import { CrewboardError, hasCode } from "../core/errors.js";
+import { CrewboardError } from "../core/errors.js";
 import type { Setback, Task } from "../core/task.js";
 import { headline, listOf } from "../core/text.js";
 import type { Landing, LandingQueue } from "../worktree/landing-queue.js";
 import { BOARD_TRAILER, TASK_TRAILER } from "../worktree/trailers.js";
+import { unlessStale } from "./assignment.js";
 import type { Policy, TeamContext } from "./context.js";
 import { afterLanding, squareWithGit } from "./recovery.js";
 import type { GitSite } from "./workshop.js";
@@ -72,7 +73,7 @@ export class Lander {
       const keepOwner = !this.team.roster.members.get(task.owner ?? "")?.left;
       await this.team.board.sendBack(claim, { setback, work, maxAttempts: this.team.policy.attempts, keepOwner });
     } catch (error) {
-      if (!hasCode(error, "claim_stale")) throw error;
+      unlessStale(error);
     } finally {
       if (this.#claims.get(id) === claim) this.#claims.delete(id);
     }

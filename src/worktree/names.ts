@@ -1,8 +1,4 @@
-import { createHash } from "node:crypto";
-
-export function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 12);
-}
+import { digest } from "../system/digest.js";
 
 /** Any text as one part of a path or ref. Different texts stay different, also where the disk ignores letter case. */
 export function safeName(text: string): string {

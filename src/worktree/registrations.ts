@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
+import { digest } from "../system/digest.js";
 import { ifMissing } from "./locks.js";
-import { digest, safeName } from "./names.js";
+import { safeName } from "./names.js";
 
 /** Where a team's worktrees are, under `worktrees` in the user's state folder. */
 export function poolPath(commonDir: string, team: string): string {

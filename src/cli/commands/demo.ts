@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { shellWord } from "../../core/text.js";
 import { createDemo, type Demo } from "../../demo/demo.js";
 import type { Report } from "../../index.js";
 import { contextOf } from "../context.js";
@@ -54,5 +55,5 @@ function thingsToTry({ repository, conflicted }: Demo, { team, branch, tasks, ou
 }
 
 function quoted(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  return /^[\w./-]+$/.test(path) ? path : shellWord(path);
 }
