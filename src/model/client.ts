@@ -52,7 +52,8 @@ export class ModelClient {
   readonly #onWaiting: ModelClientOptions["onWaiting"];
   readonly #retry: RetryOptions;
   readonly #endpoints = new Map<string, Endpoint>();
-  #waitingCalls = 0;
+  /** The pauses that the user has been told of, and how many calls wait for each. */
+  readonly #waiting = new Map<Pause, number>();
   #announcedEnd = 0;
 
   constructor({ onWaiting, retry }: ModelClientOptions) {
@@ -142,7 +143,9 @@ export class ModelClient {
   /** Ends early on abort. Overlapping waits make one notice. */
   async #wait(pause: Pause, signal: AbortSignal): Promise<void> {
     const { reason } = pause;
-    if (reason && (this.#waitingCalls++ === 0 || this.#announcedEnd < performance.now())) {
+    const isNews = this.#waiting.size === 0 || this.#announcedEnd < performance.now();
+    if (reason) this.#waiting.set(pause, (this.#waiting.get(pause) ?? 0) + 1);
+    if (reason && isNews) {
       this.#announcedEnd = pause.end;
       this.#onWaiting({ reason, until: Math.round(Date.now() + pause.end - performance.now()) });
     }
@@ -150,7 +153,10 @@ export class ModelClient {
       const ms = Math.min(Math.ceil(pause.end - performance.now()), LONGEST_TIMER_MS);
       await sleep(ms, undefined, { signal }).catch(() => {});
     }
-    if (reason && --this.#waitingCalls === 0) this.#onWaiting(undefined);
+    // The timers of one pause fire in any order, so the first ends it for all.
+    const others = signal.aborted ? (this.#waiting.get(pause) ?? 0) - 1 : 0;
+    if (others > 0) this.#waiting.set(pause, others);
+    else if (this.#waiting.delete(pause) && this.#waiting.size === 0) this.#onWaiting(undefined);
   }
 }
 

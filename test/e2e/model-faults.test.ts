@@ -140,8 +140,7 @@ test("provider-faults: a 429 pauses the team once", async () => {
   await paused.wait();
   const late = ask({ messages: [user("Late")] });
   expect(model.requests).toHaveLength(4);
-  expect(textOf((await late).reply.parts)).toBe("After");
-  for (const { fault } of await Promise.all(limited)) expect(fault).toBeUndefined();
+  for (const { reply } of await Promise.all([...limited, late])) expect(textOf(reply.parts)).toBe("After");
   expect(model.requests).toHaveLength(9);
   expect(waits).toEqual([{ reason: expect.stringContaining("rate limited"), until: expect.any(Number) }, undefined]);
 });
