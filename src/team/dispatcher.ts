@@ -65,9 +65,8 @@ export class Dispatcher {
     ]);
     for (const step of steps) if (step.status === "rejected") throw step.reason;
     if (this.#again) return;
-    for (const teammate of this.staff.teammates) {
-      if (teammate.available && teammate.worked && !this.#spokenFor.has(teammate))
-        this.team.pulse.track(this.staff.rest(teammate));
+    for (const teammate of this.#unengaged(this.staff.teammates)) {
+      if (teammate.available && teammate.worked) this.team.pulse.track(this.staff.rest(teammate));
     }
   }
 
@@ -105,7 +104,7 @@ export class Dispatcher {
     // A teammate that waits for a person does not count, so that one question parks one task and not the team.
     const parked = new Set(requests.forPerson.map(({ agent }) => agent));
     const present = this.staff.teammates.filter(({ agent }) => !agent.stopping && !parked.has(agent.name));
-    const open = present.filter((teammate) => !this.#spokenFor.has(teammate));
+    const open = this.#unengaged(present);
     const free = new Set([...open.filter(({ available }) => available), ...open.filter(({ finishing }) => finishing)]);
     const named = present.filter(({ member }) => !member.hired);
     let places = policy.teammates - present.filter((each) => each.member.hired && !free.has(each)).length;
@@ -129,6 +128,17 @@ export class Dispatcher {
       if (free.size === 0 && (places <= 0 || vacancies <= 0)) break;
     }
     return round;
+  }
+
+  /**
+   * With no check or review, work lands in a moment, and its author waits to see what that unblocks. Otherwise each task
+   * of the longest path would become ready just after the only free teammate had taken a lesser one.
+   */
+  #unengaged(teammates: Teammate[]): Teammate[] {
+    const { board, policy } = this.team;
+    const landingNow = policy.check || policy.review ? [] : board.current.withStatus("landing");
+    const waiting = new Set(landingNow.filter(({ blocks }) => blocks.length > 0).map(({ owner }) => owner));
+    return teammates.filter((teammate) => !this.#spokenFor.has(teammate) && !waiting.has(teammate.member.name));
   }
 
   /** A lead that has just filled the board may be about to name its own team. */

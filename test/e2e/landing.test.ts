@@ -235,3 +235,9 @@ test("a task added by another program during a run is done in that run", async (
   held.open();
   expect(statusesOf(await running)).toEqual({ a: "completed", late: "completed" });
 });
+
+test("with no check, the longest path goes on ahead of work that was ready while its last task landed", async () => {
+  const { run, model } = await startTeam(doTask, { teammates: 1 });
+  await run("aside", "a", "b:a", "c:b", "d:c");
+  expect(model.requests.map(({ taskId }) => taskId)).toEqual(["a", "b", "c", "aside", "d"]);
+});
