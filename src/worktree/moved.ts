@@ -25,7 +25,7 @@ export async function adoptMoved({ repository, team }: TeamBranch, folder: strin
     await rm(join(path, ".git"), { recursive: true, force: true });
     await writeFile(join(path, ".git"), `gitdir: ${gitDir}\n`, { flag: "wx" });
     // What set-up installed may hold the old path.
-    await writeRecord(path, { ...record, gitDir, setUp: undefined });
+    writeRecord(path, { ...record, gitDir, setUp: undefined });
     await writeFile(join(gitDir, "gitdir"), `${join(path, ".git")}\n`);
     await rm(recordPath(old));
     // Each fails until the last worktree has left.

@@ -137,7 +137,7 @@ export class WorktreePool {
       included: [],
       leftovers: [],
     };
-    await writeRecord(path, record);
+    writeRecord(path, record);
     await rm(disposableMark(path));
     return record;
   }

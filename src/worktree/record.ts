@@ -1,6 +1,7 @@
+import { renameSync, writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import * as z from "zod";
-import { writeAtomically } from "../system/atomic-file.js";
+import { writeFailed } from "../system/write-failed.js";
 import { ifMissing } from "./locks.js";
 
 /** What is remembered of a worktree across runs. It is kept outside the worktree, where agents cannot write. */
@@ -36,9 +37,16 @@ export async function readRecord(worktree: string): Promise<WorktreeRecord | und
   }
 }
 
-export async function writeRecord(worktree: string, record: WorktreeRecord): Promise<void> {
-  // As durable as the files that it describes, which nobody syncs either.
-  await writeAtomically(recordPath(worktree), JSON.stringify(record), { fsync: false });
+/** As durable as the files that it describes, which nobody syncs either. With no sync to wait for, it is done in place. */
+export function writeRecord(worktree: string, record: WorktreeRecord): void {
+  const path = recordPath(worktree);
+  const draft = `${path}.${process.pid}`;
+  try {
+    writeFileSync(draft, JSON.stringify(record), { mode: 0o600 });
+    renameSync(draft, path);
+  } catch (error) {
+    throw writeFailed(path, error);
+  }
 }
 
 export function recordPath(worktree: string): string {

@@ -111,7 +111,7 @@ export class Worktree {
       const [commit, markers] = await Promise.all([this.#store(tree, ref), this.branch.newMarkers(baseTree, tree)]);
       const isWork = workFilter(this.path, this.#record);
       const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
-      await this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
+      this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
       const ignored = await ignoredAmong(this.#git, status, written);
       return { commit, ref, empty: tree === baseTree, markers, scrubbed, ignored };
     });
@@ -162,7 +162,7 @@ export class Worktree {
 
   async #switchTo(target: Snapshot, status: Status, tree = target.tree): Promise<void> {
     const present = await this.#rescue(status);
-    if (!this.#record.scratch) await this.#remember({ unsettled: true });
+    if (!this.#record.scratch) this.#remember({ unsettled: true });
     const [changes, unsaved] = await Promise.all([
       changesBetween(this.#git, this.#record.tree, tree),
       changesBetween(this.#git, this.#record.tree, present),
@@ -177,7 +177,7 @@ export class Worktree {
     const touched = (pattern: RegExp): boolean => [...changes, ...unsaved].some(({ path }) => pattern.test(path));
     const { included } = this.provisions;
     await copyIncluded(this.branch.repository.root, this.path, included);
-    await this.#remember({
+    this.#remember({
       base: target.commit,
       baseTree: target.tree,
       head: target.commit,
@@ -204,7 +204,7 @@ export class Worktree {
     try {
       await this.#provide(signal);
     } finally {
-      if (this.#record.unsettled) await this.#remember({ unsettled: false });
+      if (this.#record.unsettled) this.#remember({ unsettled: false });
     }
   }
 
@@ -219,7 +219,7 @@ export class Worktree {
     } catch (cause) {
       throw hasCode(cause, "write_failed") ? cause : new CrewboardError("setup_failed", messageOf(cause), { cause });
     } finally {
-      await this.#remember({ setUp, unsettled: false, leftovers: await this.#findLeftovers() });
+      this.#remember({ setUp, unsettled: false, leftovers: await this.#findLeftovers() });
     }
   }
 
@@ -227,8 +227,8 @@ export class Worktree {
     return (await readStatus(this.#git)).unstaged.map((path) => [path, stampOf(this.path, path)]);
   }
 
-  async #remember(changes: Partial<WorktreeRecord>): Promise<void> {
+  #remember(changes: Partial<WorktreeRecord>): void {
     this.#record = { ...this.#record, ...changes };
-    await writeRecord(this.path, this.#record);
+    writeRecord(this.path, this.#record);
   }
 }
