@@ -90,3 +90,13 @@ test("a teammate can start from a fork of the lead's history", async () => {
   await session.run({ goal: "The password is plum" });
   expect(["ann", "bob"].map((name) => requestsOf(name)[0].text.includes("plum"))).toEqual([true, false]);
 });
+
+test("foreground-and-background: in a working team, a named agent that only reads answers like any sub-agent", async () => {
+  const lead = inOrder(spawn("near", { subagent_type: "explore" }), background("far"), call("WaitAgent"));
+  const { session, requestsOf, eventsOf } = await start({ lead, other: ({ agent }) => `Found by ${agent}.` });
+  await session.run({ goal: "Go" });
+
+  expect(resultsIn(requestsOf("lead")[1])[0].text).toMatch(/^<result path="\/root\/near".*Found by near\./s);
+  expect(requestsOf("lead").at(-1).text).toMatch(/<result path="\/root\/far"[^>]*>\nFound by far\./);
+  expect(eventsOf("agent_changed").filter(({ agent }) => agent.kind === "teammate")).toEqual([]);
+});
