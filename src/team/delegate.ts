@@ -1,8 +1,6 @@
 import { CrewboardError } from "../core/errors.js";
-import { LEAD, newId, RUNTIME } from "../core/ids.js";
 import { LIMITS } from "../core/limits.js";
-import type { Letter, Result } from "../core/mail.js";
-import { element, headline } from "../core/text.js";
+import { element } from "../core/text.js";
 import type { TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
 import type { Agent, AgentSpec, Turn } from "../workers/agent.js";
@@ -11,6 +9,7 @@ import type { TeamContext } from "./context.js";
 import { identityOf } from "./envelopes.js";
 import { Loan } from "./loan.js";
 import { endingOf, setbackOf } from "./outcomes.js";
+import { OwedResult } from "./owed-result.js";
 
 /** How many finished sub-agents can still be resumed. Older ones are forgotten. */
 const FINISHED_KEPT = 200;
@@ -23,7 +22,7 @@ export interface Delegation {
   /** What is asked, in a line. It labels the result. */
   label: string;
   prompt: string;
-  /** The caller waits for the first answer, which is then not mailed. */
+  /** The caller will wait for it, so it queues for a slot and is never refused for room. */
   awaited: boolean;
   /** A worktree of its own; without one it works where its parent does. */
   loan?: Loan | undefined;
@@ -48,8 +47,9 @@ export class Delegate implements Duty {
   answer: Answer | undefined;
   readonly #loan: Loan | undefined;
   #working = new AbortController();
-  /** What the lead reads in place of a result, should the run end first. */
-  #lossNotice: Letter | undefined;
+  /** Somebody waits for the answer to its job, which is then not mailed. */
+  #awaited = true;
+  #owed: OwedResult | undefined;
 
   constructor(
     private readonly team: TeamContext,
@@ -102,33 +102,33 @@ export class Delegate implements Duty {
     return this.answer ?? answerOf(outcome);
   }
 
-  /** Starts its job with nobody waiting. The answer goes by mail. */
-  async start(): Promise<void> {
-    const text = `${this.agent.path} was stopped before it answered: ${headline(this.job.label, 200)}`;
-    this.#lossNotice = { id: newId("result"), kind: "message", from: RUNTIME, to: LEAD, text, wake: false };
-    const stored = this.team.mailboxes.leaveBehind(this.#lossNotice);
-    void this.ask();
-    await stored;
+  /** Nobody waits for the answer to its job any longer, so that goes by mail. */
+  detach(): Promise<void> {
+    this.#awaited = false;
+    this.#owed = this.#resultOwed();
+    return this.#owed.record();
   }
 
   async afterTurn(outcome: TurnOutcome, turn: Turn): Promise<void> {
     const ending = endingOf(outcome);
     if (ending) this.team.pulse.windDown(ending);
     this.answer = { ...answerOf(outcome), kept: await this.#rest() };
+    if (this.job.kind === "worker" || (turn.order && this.#awaited)) return;
     const { status } = this.answer;
-    const awaited = this.job.kind === "worker" || (turn.order && this.job.awaited);
-    const lossNotice = this.#lossNotice;
-    this.#lossNotice = undefined;
-    const unanswered = status === "interrupted" || this.agent.stopping;
-    if (lossNotice && unanswered && (ending || this.team.supervisor.suspended)) this.team.mailboxes.post(lossNotice);
-    if (unanswered || awaited) return;
-    const { name: from, path, asked } = this.agent;
-    const result = { from, path, status, text: textOf(this.answer), answers: asked.text, turn: asked.turn };
-    await sendResult(this.team, this.job.parent, result, lossNotice?.id);
+    const owed = this.#owed ?? this.#resultOwed();
+    this.#owed = undefined;
+    if (status !== "interrupted" && !this.agent.stopping) await owed.send(this.job.parent, status, textOf(this.answer));
+    // A teammate is reminded of its task instead.
+    else if (![...this.agent.ancestors()].some(({ kind }) => kind === "teammate")) owed.writeOff();
   }
 
   async afterStop(): Promise<void> {
     await this.#rest();
+  }
+
+  #resultOwed(): OwedResult {
+    const { name: from, path, asked } = this.agent;
+    return new OwedResult(this.team, { from, path, answers: asked.text, turn: asked.turn });
   }
 
   async #rest(): Promise<string | undefined> {
@@ -154,23 +154,6 @@ export function loanFor(
   if (needed && team.workshop.git) return new Loan(team.workshop, name, undefined, at);
   if (!asked) return undefined;
   throw new CrewboardError("invalid_input", 'This session has isolation "none", so there are no worktrees to give.');
-}
-
-/** Mails a result to the agent that asked or, if that one has gone, to the lead. */
-export function sendResult(
-  team: TeamContext,
-  parent: Agent,
-  result: Omit<Result, "id" | "kind" | "to">,
-  id = newId("result"),
-): Promise<void> {
-  const to = parent.stopping || parent.finished ? LEAD : parent.name;
-  return team.mailboxes.send({
-    ...result,
-    id,
-    kind: "result",
-    to,
-    answers: headline(result.answers, 200),
-  });
 }
 
 export function textOf({ text, kept }: Answer): string {

@@ -10,6 +10,7 @@ import type { Duty, Profile } from "../workers/duty.js";
 import type { TeamContext } from "./context.js";
 import { boardTally, identityOf, notice, rosterOf } from "./envelopes.js";
 import { endingOf, setbackOf } from "./outcomes.js";
+import { UNANSWERED } from "./owed-result.js";
 
 const SETBACK_SHOWN = 4000;
 const TASKS_SHOWN = 40;
@@ -130,6 +131,21 @@ export class Lead implements Duty {
 
   /** Called when nothing can move. Says whether the lead was woken to hear of it. */
   hearOfRest(): boolean {
+    return this.#hearOfBoard() || this.#hearOfLoss();
+  }
+
+  /** It may have ended its turn to await a result that will now never come, and its goal would pass for done. */
+  #hearOfLoss(): boolean {
+    if (this.#goal === undefined || this.interrupted) return false;
+    const { mailboxes } = this.team;
+    const loss = mailboxes
+      .unread(LEAD)
+      .find((mail) => mail.kind === "notice" && mail.about === UNANSWERED && !mail.wake);
+    if (loss) mailboxes.post(notice(LEAD, UNANSWERED, loss.text, { id: loss.id, wake: true }));
+    return loss !== undefined;
+  }
+
+  #hearOfBoard(): boolean {
     const news = this.#news.splice(0);
     if (news.length === 0) return false;
     const earlier = news.length > TASKS_SHOWN ? [`${news.length - TASKS_SHOWN} earlier tasks, then:`] : [];

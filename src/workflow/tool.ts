@@ -2,12 +2,13 @@ import * as z from "zod";
 import type { Role } from "../core/role.js";
 import { countOf, listOf } from "../core/text.js";
 import type { TeamContext } from "../team/context.js";
-import { sendResult, textOf } from "../team/delegate.js";
+import { textOf } from "../team/delegate.js";
+import { OwedResult } from "../team/owed-result.js";
 import { teamTool } from "../team/tools/team-tool.js";
 import type { GatedTool } from "../workers/duty.js";
 import { show } from "./api.js";
 import type { WorkflowReport } from "./run.js";
-import type { Workflows } from "./workflows.js";
+import type { Commission, Workflows } from "./workflows.js";
 
 const DESCRIPTION = `Runs a script that fans a job out over many agents, such as auditing every file and verifying each finding. Use it when the user asks for a workflow or the job repeats over many items; changes for the branch are tasks instead. You get a run id at once, and the script's <result> comes to you by itself.
 
@@ -37,22 +38,29 @@ export function workflowTool(team: TeamContext, workflows: Workflows, roles: Rol
       const turn = caller.turn?.id ?? "";
       const ref = await team.workshop.git?.branch.tip();
       signal.throwIfAborted();
-      const onEnded = (report: WorkflowReport): Promise<void> =>
-        sendResult(team, caller, {
-          from: report.runId,
-          path: `${caller.path}/${report.runId}`,
-          status: report.status === "completed" ? "completed" : "failed",
-          text: textOf({ status: "completed", text: describe(report) }),
-          answers: `Workflow ${report.runId}`,
-          turn,
-        });
       // A syntax error is this call's result, so that the lead can mend it in its next step.
       return new Promise((resolve, reject) => {
-        const onBegun = (): void =>
-          resolve(`Started ${handle.runId}. Its result will come to you; do not poll for it.`);
+        const started = (): void => resolve(`Started ${runId}. Its result will come to you; do not poll for it.`);
+        const commission: Commission = {
+          roles,
+          onBegun: () => team.pulse.track(owed.record().then(started, reject)),
+          onEnded: (report) =>
+            owed.send(
+              caller,
+              report.status === "completed" ? "completed" : "failed",
+              textOf({ status: "completed", text: describe(report) }),
+            ),
+          onStopped: () => owed.writeOff(),
+        };
         const workflow = script === undefined ? undefined : { script };
-        const handle = workflows.start(workflow, { args, resume, ref }, { roles, onBegun, onEnded });
-        handle.finished.catch(reject);
+        const { runId, finished } = workflows.start(workflow, { args, resume, ref }, commission);
+        const owed = new OwedResult(team, {
+          from: runId,
+          path: `${caller.path}/${runId}`,
+          answers: `Workflow ${runId}`,
+          turn,
+        });
+        finished.catch(reject);
       });
     },
   });

@@ -43,6 +43,7 @@ export interface Commission {
   onBegun(): void;
   /** Called unless somebody stopped the run. The team's run does not end before this has settled. */
   onEnded(report: WorkflowReport): Promise<void>;
+  onStopped(): void;
 }
 
 const STOPPED = "It was told to stop.";
@@ -85,7 +86,8 @@ export class Workflows {
       if (halted.aborted) halt();
       try {
         const report = await run.run(commission?.onBegun);
-        if (commission && report.error !== STOPPED && !halted.aborted) team.pulse.track(commission.onEnded(report));
+        if (report.error === STOPPED || halted.aborted) commission?.onStopped();
+        else if (commission) team.pulse.track(commission.onEnded(report));
         return report;
       } finally {
         halted.removeEventListener("abort", halt);

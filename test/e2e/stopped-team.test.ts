@@ -47,26 +47,59 @@ test("a second run after a limit has a budget of its own", async () => {
   expect(await session.run()).toMatchObject({ outcome: "done" });
 });
 
-test.each(["the same session", "a new session"])(
-  "a goal goes on in %s although the sub-agent that its lead awaited was stopped with the run",
-  async (where) => {
-    const held = latch();
-    const lead = inOrder(background(undefined), "I await the scout.", create("a"));
-    const script = byAgent({ lead, other: inOrder(after(held, "Never."), doTask) });
-    let team = await startTeam(script);
-    const running = team.session.run({ goal: "Go" });
-    await Promise.all([held.reached, team.until((event) => event.text === "I await the scout.")]);
-    await team.session.team.command({ type: "stop" });
-    await running;
-    if (where === "a new session") {
-      await team.session.close();
-      team = await startTeam(script, { cwd: team.cwd, env: team.env });
-    }
+const WORKFLOW = call("Workflow", { script: 'return agent("Look")' });
 
-    expect(statusesOf(await team.session.run({ goal: "Go" }))).toEqual({ a: "completed" });
-    expect(team.requestsOf("lead").at(-1).text).toMatch(/explore-\w+ was stopped before it answered/);
-  },
-);
+test.each([
+  ["the same session", "sub-agent", background(undefined)],
+  ["a new session", "sub-agent", background(undefined)],
+  ["a new session", "workflow", WORKFLOW],
+])("a goal goes on in %s although the %s that its lead awaited was stopped with the run", async (where, _, start) => {
+  const held = latch();
+  const lead = inOrder(start, "I await the scout.", create("a"));
+  const script = byAgent({ lead, other: inOrder(after(held, "Never."), doTask) });
+  let team = await startTeam(script);
+  const running = team.session.run({ goal: "Go" });
+  await Promise.all([held.reached, team.until((event) => event.text === "I await the scout.")]);
+  await team.session.team.command({ type: "stop" });
+  await running;
+  if (where === "a new session") {
+    await team.session.close();
+    team = await startTeam(script, { cwd: team.cwd, env: team.env });
+  }
+
+  expect(statusesOf(await team.session.run({ goal: "Go" }))).toEqual({ a: "completed" });
+  expect(team.requestsOf("lead").at(-1).text).toMatch(/(explore|wf)-\w+ was stopped before it answered/);
+});
+
+const runIdOf = (team) => team.eventsOf("workflow_started")[0].runId;
+
+test.each([
+  ["stops its sub-agent", background("scout"), () => ({ type: "stop", target: "scout" })],
+  ["interrupts its sub-agent", background("scout"), () => ({ type: "interrupt", agent: "scout" })],
+  ["stops its workflow", WORKFLOW, (team) => ({ type: "stop", target: runIdOf(team) })],
+])("silence-cannot-hang: a goal is not done until its lead has heard that a person %s", async (_, start, command) => {
+  const held = latch();
+  const lead = inOrder(start, "I await the answer.", create("a"));
+  const team = await startTeam(byAgent({ lead, "mate-1": doTask, other: after(held, "Never.") }));
+  const running = team.session.run({ goal: "Go" });
+  await Promise.all([held.reached, team.until((event) => event.text === "I await the answer.")]);
+  await team.session.command(command(team));
+
+  expect(statusesOf(await running)).toEqual({ a: "completed" });
+  expect(team.requestsOf("lead")[2].latest).toMatch(/\/root\/\S+ was stopped before it answered/);
+});
+
+test("a lead that stops its own sub-agent is not woken for that, now or in the next session", async () => {
+  const lead = inOrder(background("scout"), call("StopAgent", { name: "scout" }), "Not needed.");
+  const script = byAgent({ lead, scout: after(latch(), "Never.") });
+  const { session, cwd, env, requestsOf } = await startTeam(script);
+  expect(await session.run({ goal: "Go" })).toMatchObject({ outcome: "done", summary: "Not needed." });
+  await session.close();
+
+  const again = await startTeam(script, { cwd, env });
+  await again.session.run({ goal: "Go" });
+  expect([requestsOf("lead").length, again.model.requests]).toEqual([3, []]);
+});
 
 test("a finished goal whose sub-agent answered costs no call when it is run again", async () => {
   const script = byAgent({ lead: inOrder(background(undefined)), other: () => "Found." });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { call } from "../../src/testing.js";
-import { byAgent, inOrder, startTeam } from "../support/team.js";
+import { after, agentIs, byAgent, inOrder, startTeam } from "../support/team.js";
 import { echoJob, forever, jobOf } from "../support/workflow.js";
 
 const script = "return pipeline(args, (item) => agent(item))";
@@ -12,7 +12,8 @@ test("the lead mends a syntax error, starts a workflow, and the run waits for it
     call("Workflow", { script, args: ["a", "b"] }),
     call("WaitAgent"),
   );
-  const { session, requestsOf } = await startTeam(byAgent({ lead, other: echoJob }));
+  const other = after(() => until(agentIs("lead", "waiting")), echoJob);
+  const { session, requestsOf, until } = await startTeam(byAgent({ lead, other }));
   expect(await session.run({ goal: "Audit." })).toMatchObject({ outcome: "done" });
   const [, afterError, , afterWait] = requestsOf("lead");
   expect(afterError.latest).toContain("line 2: syntax error");
@@ -73,7 +74,7 @@ test("the lead stops a run by its id, hears nothing of it, and resumes it withou
 });
 
 test("the lead's workflow cannot use, or learn of, a type of agent that the lead may not spawn", async () => {
-  const lead = inOrder(call("Workflow", { script: `return agent("a", { agentType: "explore" })` }), call("WaitAgent"));
+  const lead = inOrder(call("Workflow", { script: `return agent("a", { agentType: "explore" })` }));
   const roles = [{ name: "secret", description: "Hidden." }];
   const team = await startTeam(byAgent({ lead, other: echoJob }), { roles, agentTypes: ["general"] });
   await team.session.run({ goal: "Audit." });

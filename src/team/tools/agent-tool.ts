@@ -103,7 +103,9 @@ async function delegate(office: Office, role: Role, spawn: Spawn, context: CallC
     restart: { forkOf: spawn.fork ? office.transcriptOf(parent.name) : undefined },
   });
   if (!awaited) {
-    await child.start();
+    const recorded = child.detach();
+    void child.ask();
+    await recorded;
     return { text: `Started ${child.agent.path}. Its result will come to you; do not poll for it.` };
   }
 
