@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { CrewboardError, messageOf } from "../core/errors.js";
-import { newId, RUNTIME, USER } from "../core/ids.js";
+import { LEAD, newId, RUNTIME, USER } from "../core/ids.js";
 import { Decision, type Request } from "../core/request.js";
 import { listOf } from "../core/text.js";
 import type { ToolResult } from "../core/tool.js";
@@ -35,6 +35,8 @@ type Needs = Pick<TeamContext, "supervisor" | "mailboxes" | "roster" | "policy" 
 /** Open requests. Only a call that names a live id, made by its decider, settles one; no text does. */
 export class Requests {
   readonly #open = new Map<string, Open>();
+  /** Each ends one of the lead's waits. */
+  readonly #summonses = new Set<() => void>();
 
   constructor(
     private readonly team: Needs,
@@ -53,38 +55,43 @@ export class Requests {
     return this.approver !== undefined || this.team.policy.attended;
   }
 
-  /** Asks in the agent's name and waits, with its slot given up. An interrupt withdraws the request. */
-  async ask(agent: Agent, fields: Asking, id = newId(fields.kind)): Promise<Decision> {
-    const request: Request = { ...fields, id, agent: agent.name, taskId: agent.duty.taskId };
-    const signal = agent.turn?.signal ?? AbortSignal.abort();
-    // A permission is about one call, and a lead can be asked again. A person may answer tomorrow.
-    const stands = request.decider === USER && request.kind !== "permission" && agent.depth <= 1;
+  /** Asks in the agent's name. An interrupt of the turn that asked withdraws the request. */
+  ask(agent: Agent, fields: Asking): Promise<Decision> {
+    return this.#raise(agent, requestOf(agent, fields)).decided;
+  }
+
+  /** Asks about a plan or a question and waits, and gives the decision as the result of the call that asked. */
+  async consult(agent: Agent, fields: Asking): Promise<ToolResult> {
+    const request = requestOf(agent, fields);
+    // A lead can be asked again. A person may answer tomorrow.
+    const stands = request.decider === USER && agent.depth <= 1;
     if (stands) await this.#keep(request);
-    const open: Open = { request, closed: new AbortController(), reminded: false };
-    const decided = new Promise<Decision>((settle) => (open.settle = settle));
-    const onAbort = (): void => {
-      if (stands && this.team.supervisor.suspended) open.settle?.(LEFT_STANDING);
-      else this.#close(open, WITHDRAWN);
-      open.settle = undefined;
-    };
-    this.#publish(open);
-    if (signal.aborted) onAbort();
-    else signal.addEventListener("abort", onAbort, { signal: open.closed.signal });
+    const { open, decided } = this.#raise(agent, request, stands);
+    if (!(await excusing(agent.duty.budgets, this.attend(agent, decided)))) leaveStanding(open);
+    const decision = await decided;
+    if (decision === LEFT_STANDING || decision === WITHDRAWN) return { text: decision.feedback ?? "" };
+    return { text: describeDecision(fields.kind, decision), inputId: decisionId(request.id) };
+  }
+
+  /** Undefined when there is nobody to ask. It is about one call, so the agent does nothing else meanwhile. */
+  async askPermission(agent: Agent, tool: string, input: unknown, text: string): Promise<Decision | undefined> {
+    if (!this.somebodyListens) return undefined;
+    const decided = this.ask(agent, { kind: "permission", decider: USER, text, tool, input });
     return excusing(agent.duty.budgets, this.team.supervisor.whileWaiting(agent, decided));
   }
 
-  /** Asks about a plan or a question, and gives the decision as the result of the call that asked. */
-  async consult(agent: Agent, fields: Asking): Promise<ToolResult> {
-    const id = newId(fields.kind);
-    const decision = await this.ask(agent, fields, id);
-    if (decision === LEFT_STANDING || decision === WITHDRAWN) return { text: decision.feedback ?? "" };
-    return { text: describeDecision(fields.kind, decision), inputId: decisionId(id) };
-  }
-
-  /** Undefined when there is nobody to ask. */
-  async askPermission(agent: Agent, tool: string, input: unknown, text: string): Promise<Decision | undefined> {
-    if (!this.somebodyListens) return undefined;
-    return this.ask(agent, { kind: "permission", decider: USER, text, tool, input });
+  /**
+   * Waits for `work`, with the agent's slot given up. A teammate stands still until the lead has decided, so the lead's
+   * wait ends early, with undefined, once it has a request to read.
+   */
+  attend<Result>(agent: Agent, work: Promise<Result>): Promise<Result | undefined> {
+    const { supervisor, mailboxes } = this.team;
+    if (agent.kind !== "lead") return supervisor.whileWaiting(agent, work);
+    let summon = (): void => {};
+    const summoned = new Promise<undefined>((resolve) => (summon = () => resolve(undefined)));
+    this.#summonses.add(summon);
+    if (mailboxes.unread(LEAD).some(({ kind }) => kind === "request")) summon();
+    return supervisor.whileWaiting(agent, Promise.race([work, summoned])).finally(() => this.#summonses.delete(summon));
   }
 
   async decide(id: string, decider: string, decision: Decision): Promise<Request> {
@@ -151,6 +158,21 @@ export class Requests {
     });
   }
 
+  /** One that `stands` outlasts the run. */
+  #raise(agent: Agent, request: Request, stands = false): { open: Open; decided: Promise<Decision> } {
+    const signal = agent.turn?.signal ?? AbortSignal.abort();
+    const open: Open = { request, closed: new AbortController(), reminded: false };
+    const decided = new Promise<Decision>((settle) => (open.settle = settle));
+    const onAbort = (): void => {
+      if (stands && this.team.supervisor.suspended) leaveStanding(open);
+      else this.#close(open, WITHDRAWN);
+    };
+    this.#publish(open);
+    if (signal.aborted) onAbort();
+    else signal.addEventListener("abort", onAbort, { signal: open.closed.signal });
+    return { open, decided };
+  }
+
   #publish(open: Open): void {
     const { request } = open;
     this.#open.set(request.id, open);
@@ -189,6 +211,7 @@ export class Requests {
   #mailRequest({ id: requestId, kind, agent, decider, taskId }: Request, id: string, text: string): void {
     const about = taskId && kind === "plan" ? `For task ${taskId}:\n${text}` : text;
     this.team.mailboxes.post({ id, kind: "request", about: kind, requestId, from: agent, to: decider, text: about });
+    if (decider === LEAD) for (const summon of this.#summonses) summon();
   }
 
   #mailDecision({ id, kind, agent }: Request, decision: Decision): void {
@@ -200,6 +223,16 @@ export class Requests {
 export function unknownRequest(id: string, open: Request[], decider: string): CrewboardError {
   const valid = listOf(open.filter((request) => request.decider === decider).map((request) => request.id));
   return new CrewboardError("request_unknown", `No request "${id}" is waiting for you. Waiting: ${valid}.`);
+}
+
+function requestOf({ name, duty }: Agent, fields: Asking): Request {
+  return { ...fields, id: newId(fields.kind), agent: name, taskId: duty.taskId };
+}
+
+/** Ends the call that asked, and keeps the request open. */
+function leaveStanding(open: Open): void {
+  open.settle?.(LEFT_STANDING);
+  open.settle = undefined;
 }
 
 function decisionId(requestId: string): string {

@@ -174,6 +174,7 @@ export class Shift implements Pulse {
     this.#look = undefined;
     this.#halted.abort(this.#verdict);
     this.#halted = new AbortController();
+    team.requests.withdraw(({ kind }) => kind === "shutdown");
     const busy = supervisor.agents.filter(({ kind, turn }) => turn && (kind === "subagent" || kind === "worker"));
     const allowSetUp = team.workshop.git?.stopSetUp();
     await Promise.all([supervisor.suspend(), crew.stop(), ...busy.map((agent) => supervisor.stop(agent))]);

@@ -25,6 +25,8 @@ const Spawn = z.object({
 });
 type Spawn = z.infer<typeof Spawn>;
 
+const RESULT_FOLLOWS = "Its result will come to you; do not poll for it.";
+
 const DESCRIPTION = `Starts a sub-agent on a job and returns its answer. Use one to keep a wide search out of your own context, or several in one reply to work side by side. It sees only your prompt, unless forked. With run_in_background you go on at once and its <result> comes to you by itself; a teammate's sub-agents always run in the foreground, in the teammate's worktree. What the lead's sub-agents change is kept under a git ref and never lands: changes for the branch are tasks.
 
 When the lead of a working team gives a name and a type that can change files, the call makes a lasting teammate instead, which takes tasks from the board; the prompt is then its standing brief.
@@ -106,13 +108,18 @@ async function delegate(office: Office, role: Role, spawn: Spawn, context: CallC
     const recorded = child.detach();
     void child.ask();
     await recorded;
-    return { text: `Started ${child.agent.path}. Its result will come to you; do not poll for it.` };
+    return { text: `Started ${child.agent.path}. ${RESULT_FOLLOWS}` };
   }
 
   const stop = (): Promise<void> => team.supervisor.stop(child.agent);
   signal.addEventListener("abort", stop);
-  const answer = await team.supervisor.whileWaiting(parent, child.ask());
+  // It may have answered after the wait was cut short.
+  const answer = (await team.requests.attend(parent, child.ask())) ?? child.answer;
   signal.removeEventListener("abort", stop);
+  if (!answer) {
+    await child.detach();
+    return { text: `A request needs you, so ${child.agent.path} goes on in the background. ${RESULT_FOLLOWS}` };
+  }
   const attributes = { path: child.agent.path, status: answer.status, answers: headline(child.agent.asked.text, 200) };
   return { text: element("result", attributes, textOf(answer)), failed: answer.status !== "completed" };
 }

@@ -1,15 +1,18 @@
 import * as z from "zod";
 import { CrewboardError } from "../../core/errors.js";
+import type { Decision } from "../../core/request.js";
 import { element, listOf } from "../../core/text.js";
 import type { Agent, WaitEnd } from "../../workers/agent.js";
 import type { GatedTool } from "../../workers/duty.js";
 import { Delegate, textOf } from "../delegate.js";
-import { rosterOf } from "../envelopes.js";
+import { notice, rosterOf } from "../envelopes.js";
 import { Teammate } from "../teammate.js";
 import { type Office, teamTool } from "./team-tool.js";
 
 const DEFAULT_WAIT_MS = 30 * 60_000;
 const LONGEST_WAIT_MS = 8 * 60 * 60_000;
+
+const NO_REASON = "It gave no reason.";
 
 const WAIT_ENDS: Record<WaitEnd, string> = {
   mail: "Something has arrived; it follows.",
@@ -59,6 +62,26 @@ export function childTools({ team, staff, stopOther }: Office): GatedTool[] {
     throw new CrewboardError("agent_unknown", `You have started no agent named "${name}". Valid: ${valid}.`);
   }
 
+  async function stop(agent: Agent): Promise<string> {
+    await supervisor.stop(agent);
+    return `Stopped ${agent.name}.`;
+  }
+
+  async function dismiss(caller: Agent, teammate: Teammate, reason: string): Promise<string> {
+    const { agent } = teammate;
+    const asked = staff().askToLeave(teammate, reason);
+    const decision = await team.requests.attend(caller, asked);
+    if (decision?.approve) return stop(agent);
+    if (decision) return element("shutdown_refused", { by: agent.name }, decision.feedback ?? NO_REASON);
+
+    const tell = async ({ approve, feedback = NO_REASON }: Decision): Promise<void> => {
+      const text = approve ? await stop(agent) : `${agent.name} stays: ${feedback}`;
+      team.mailboxes.post(notice(caller.name, "shutdown", text, { wake: true }));
+    };
+    void asked.then((late) => team.pulse.track(tell(late)));
+    return `${agent.name} has been asked to leave. A request needs you first; a notice will tell you its answer.`;
+  }
+
   return [
     teamTool({
       name: "AgentOutput",
@@ -85,12 +108,7 @@ export function childTools({ team, staff, stopOther }: Office): GatedTool[] {
       async run({ name, force, reason = "Please shut down." }, { caller }) {
         if (caller.kind === "lead" && (await stopOther(name))) return `Stopped ${name}.`;
         const agent = ownAgent(caller, name);
-        if (agent.duty instanceof Teammate && !force) {
-          const { approve, feedback = "It gave no reason." } = await staff().askToLeave(agent.duty, reason);
-          if (!approve) return element("shutdown_refused", { by: agent.name }, feedback);
-        }
-        await supervisor.stop(agent);
-        return `Stopped ${agent.name}.`;
+        return agent.duty instanceof Teammate && !force ? dismiss(caller, agent.duty, reason) : stop(agent);
       },
     }),
   ];

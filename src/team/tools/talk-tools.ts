@@ -56,7 +56,7 @@ export function exitPlanModeTool({ team }: Office): GatedTool {
     readOnly: true,
     async run({ plan: text }, { caller }) {
       if (!caller.duty.planning) throw new CrewboardError("invalid_input", "You are not in plan mode. Go ahead.");
-      // The lead waits for that answer, and could not decide on a plan meanwhile.
+      // It may be about to leave, and then its plan is not worth a decision.
       const owed = team.requests.all.find(({ decider }) => decider === caller.name);
       if (owed) throw new CrewboardError("invalid_input", `First answer the request ${owed.id}, with Respond.`);
       const decider = team.policy.planApproval === "human" || team.supervisor.get(LEAD).mute ? USER : LEAD;
