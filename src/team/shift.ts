@@ -17,19 +17,29 @@ export interface ShiftParts {
   fullDisk(output: string): Error | undefined;
 }
 
+/** A shift goes through these in order, may skip any but the last, and is then off again. */
+type Phase =
+  | { name: "off" }
+  | { name: "on" }
+  /** No task starts, and the shift ends this way once all that is under way has. */
+  | { name: "winding down"; verdict: Ending }
+  | { name: "stopping"; stopped: Promise<void> };
+
+/** A run that waits for its ending. Without one, a team at rest stays ready for the next prompt. */
+interface Run {
+  starting?: Promise<void> | undefined;
+  end(ending: Ending): void;
+}
+
 /** A stretch of work, from a run's start or a prompt until the team is stopped. It knows when nothing can move. */
 export class Shift implements Pulse {
   #budget: Budget;
   readonly #work = new Set<Promise<unknown>>();
   #halted = new AbortController();
-  #on = false;
+  #phase: Phase = { name: "off" };
+  #run: Run | undefined;
   #closed = false;
-  #starting: Promise<void> | undefined;
   #handoffs = 0;
-  #verdict: Ending | undefined;
-  #ending: Promise<void> | undefined;
-  /** Set while a run waits for its ending. Without it, a team at rest stays ready for the next prompt. */
-  #onEnd: ((ending: Ending) => void) | undefined;
   #timeLimit: NodeJS.Timeout | undefined;
   #look: NodeJS.Immediate | undefined;
 
@@ -49,13 +59,13 @@ export class Shift implements Pulse {
   /** Sets a stopped team going again for a person's word. While a run is starting, the word waits for it. */
   async admit(first?: () => void): Promise<void> {
     if (first) void this.over();
-    while (this.#starting ?? this.#ending) await (this.#starting ?? this.#ending);
+    while (this.#changeover) await this.#changeover;
     if (!this.#closed) this.begin(first);
   }
 
   /** Runs `work` within the run's limits and wakes nobody else for it. The signal's reason is the `Ending` of a halt. */
   async host<Result>(work: (halted: AbortSignal) => Promise<Result>): Promise<Result> {
-    while (this.#starting ?? this.#ending) await (this.#starting ?? this.#ending);
+    while (this.#changeover) await this.#changeover;
     if (this.#closed) return work(AbortSignal.abort({ outcome: "interrupted" }));
     if (!this.#on) this.#switchOn();
     const working = work(this.#halted.signal);
@@ -71,8 +81,8 @@ export class Shift implements Pulse {
   /** Resolves once the last shift is wholly over, so that another can begin. */
   async over(): Promise<void> {
     // A conversation that is winding down would take the next one's work with it.
-    if (this.#verdict && !this.#onEnd) void this.halt(this.#verdict);
-    await this.#ending;
+    if (this.#phase.name === "winding down" && !this.#run) void this.halt(this.#phase.verdict);
+    if (this.#phase.name === "stopping") await this.#phase.stopped;
   }
 
   /** `first` gives orders that come before any waiting mail. */
@@ -85,7 +95,16 @@ export class Shift implements Pulse {
 
   #switchOn(): void {
     this.#watchClock();
-    this.#on = true;
+    if (this.#phase.name === "off") this.#phase = { name: "on" };
+  }
+
+  get #on(): boolean {
+    return this.#phase.name === "on" || this.#phase.name === "winding down";
+  }
+
+  /** The start or the stop that is under way, which new work must wait for. */
+  get #changeover(): Promise<void> | undefined {
+    return this.#phase.name === "stopping" ? this.#phase.stopped : this.#run?.starting;
   }
 
   #watchClock(): void {
@@ -100,19 +119,20 @@ export class Shift implements Pulse {
     this.#budget = new Budget("run", this.limits());
     this.#watchClock();
     return new Promise((resolve, reject) => {
-      this.#onEnd = resolve;
-      this.#starting = start()
+      const run: Run = { end: resolve };
+      this.#run = run;
+      run.starting = start()
         .catch((error) => {
-          this.#onEnd = () => reject(error);
+          run.end = () => reject(error);
           void this.halt({ outcome: "stopped" });
         })
-        .finally(() => (this.#starting = undefined));
-      this.track(this.#starting);
+        .finally(() => (run.starting = undefined));
+      this.track(run.starting);
     });
   }
 
   get stopping(): boolean {
-    return this.#ending !== undefined;
+    return this.#phase.name === "stopping";
   }
 
   track(work: Promise<unknown>): void {
@@ -139,9 +159,9 @@ export class Shift implements Pulse {
     this.#lookSoon();
   }
 
-  windDown(ending: Ending): void {
+  windDown(verdict: Ending): void {
     if (this.stopping) return;
-    this.#verdict ??= ending;
+    if (this.#phase.name !== "winding down") this.#phase = { name: "winding down", verdict };
     this.parts().crew.windDown();
     this.#lookSoon();
   }
@@ -160,19 +180,21 @@ export class Shift implements Pulse {
 
   /** Ends every turn now. Claims, worktrees and transcripts stay as they are, for the next shift. */
   halt(ending: Ending): Promise<void> {
-    this.#verdict ??= ending;
-    this.#ending ??= Promise.resolve().then(() => this.#end());
-    return this.#ending;
+    const phase = this.#phase;
+    if (phase.name === "stopping") return phase.stopped;
+    const verdict = phase.name === "winding down" ? phase.verdict : ending;
+    const stopped = Promise.resolve().then(() => this.#end(verdict));
+    this.#phase = { name: "stopping", stopped };
+    return stopped;
   }
 
-  async #end(): Promise<void> {
+  async #end(verdict: Ending): Promise<void> {
     const { team, crew } = this.parts();
     const { supervisor } = team;
-    this.#on = false;
     clearTimeout(this.#timeLimit);
     clearImmediate(this.#look);
     this.#look = undefined;
-    this.#halted.abort(this.#verdict);
+    this.#halted.abort(verdict);
     this.#halted = new AbortController();
     team.requests.withdraw(({ kind }) => kind === "shutdown");
     const busy = supervisor.agents.filter(({ kind, turn }) => turn && (kind === "subagent" || kind === "worker"));
@@ -181,11 +203,12 @@ export class Shift implements Pulse {
     while (this.#work.size > 0) await Promise.all(this.#work);
     allowSetUp?.();
 
-    const [verdict = { outcome: "interrupted" }, onEnd] = [this.#verdict, this.#onEnd];
+    const run = this.#run;
     // Told while still stopping: on a full disk the notice fails too, and must not start another stop.
-    if (!onEnd && verdict.reason) team.emit({ type: "notice", level: "error", text: verdict.reason });
-    this.#verdict = this.#onEnd = this.#ending = undefined;
-    onEnd?.(verdict);
+    if (!run && verdict.reason) team.emit({ type: "notice", level: "error", text: verdict.reason });
+    this.#phase = { name: "off" };
+    this.#run = undefined;
+    run?.end(verdict);
   }
 
   /** Deferred past the promises that carry one agent's news to the next. */
@@ -203,14 +226,14 @@ export class Shift implements Pulse {
 
   get #atRest(): boolean {
     const { supervisor } = this.parts().team;
-    return this.#on && !this.stopping && this.#work.size === 0 && !supervisor.active && !supervisor.paused;
+    return this.#on && this.#work.size === 0 && !supervisor.active && !supervisor.paused;
   }
 
   #rest(): void {
-    if (this.#verdict) return void this.halt(this.#verdict);
+    if (this.#phase.name === "winding down") return void this.halt(this.#phase.verdict);
     const parts = this.parts();
-    const standstill = stir(parts, { inRun: this.#onEnd !== undefined });
+    const standstill = stir(parts, { inRun: this.#run !== undefined });
     if (standstill === "stirred") this.#lookSoon();
-    if (standstill === "final" && this.#onEnd) void this.halt(endingAtRest(parts.team, parts.lead.trouble));
+    if (standstill === "final" && this.#run) void this.halt(endingAtRest(parts.team, parts.lead.trouble));
   }
 }
