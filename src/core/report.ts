@@ -53,3 +53,10 @@ export const Report = z.object({
   durationMs: z.number(),
 });
 export type Report = z.infer<typeof Report>;
+
+export const RESCUED = "Changes that belong to no task";
+
+/** The commands that show the rescued changes. */
+export function rescuedDiffs({ rescued = [] }: Report): string[] {
+  return rescued.map((ref) => `git diff ${ref}^ ${ref}`);
+}

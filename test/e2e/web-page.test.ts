@@ -2,6 +2,7 @@ import { expect } from "vitest";
 import { openTeam, openTeamBoard } from "../../src/index.js";
 import { call, latch } from "../../src/testing.js";
 import { withBrowser } from "../support/browser.js";
+import { git } from "../support/repository.js";
 import { serveTeam, startServer } from "../support/socket.js";
 import { byAgent, doTask, inOrder, requestOf, startTeam, submit, tasks, write } from "../support/team.js";
 
@@ -86,6 +87,16 @@ pageTest("a finished run opens by keyboard, with the true board, the graph, chec
   await button(page, "graph").click();
   await page.getByTitle("Task e (Blocked, on the critical path)").waitFor();
   await page.getByTitle("Task c (Completed)").waitFor();
+});
+
+pageTest("work-is-never-lost: a run's ending names the work that was rescued", async (open) => {
+  const team = await serveTeam(doTask);
+  const ref = "refs/crewboard/team/rescued/mate-1-7";
+  git(team.cwd, "update-ref", ref, "HEAD");
+  await team.run("a");
+  const page = await open(team.url);
+
+  await page.getByText(`git diff ${ref}^ ${ref}`).waitFor();
 });
 
 pageTest("text-stays-text: markup from a plan or a model makes no element in the page", async (open) => {

@@ -99,8 +99,10 @@ test("the report says what failed, why, what that blocks and what to do", () => 
     changed("c", { blockedBy: ["b"] }),
     { type: "task_flagged", taskId: "a", flags: ["deleted a.test.js"] },
   );
-  const report = buildReport("night", view, { outcome: "failed" });
+  const ref = "refs/crewboard/night/rescued/mate-1-7";
+  const report = { ...buildReport("night", view, { outcome: "failed" }), rescued: [ref] };
   for (const shown of [text(reportLines(report)), reportMarkdown(report)]) {
+    expect(shown).toMatch(new RegExp(`belong to no task.*git diff ${ref}\\^ ${ref}`, "s"));
     expect(shown).toMatch(/b\W* failed after 3 attempts: the check failed/);
     for (const fact of ["01234567", "1 test failed", "It blocks c.", "deleted a.test.js", "lands unchecked"]) {
       expect(shown).toContain(fact);

@@ -3,6 +3,7 @@ import { memo } from "preact/compat";
 import { useState } from "preact/hooks";
 import type { Event, EventOf } from "../../src/core/events.js";
 import { LEAD, USER } from "../../src/core/ids.js";
+import { RESCUED, rescuedDiffs } from "../../src/core/report.js";
 import { SETBACKS } from "../../src/core/task.js";
 import { countOf, headline } from "../../src/core/text.js";
 import { clock, cost, duration } from "../../src/core/units.js";
@@ -120,6 +121,7 @@ function Said({ from, to, text, at }: { from: string; to?: string; text: string;
 
 function Ending({ ending, report }: EventOf<"run_finished">): JSX.Element {
   const completed = report.tasks.filter(({ status }) => status === "completed").length;
+  const rescued = rescuedDiffs(report);
   return (
     <article class={`ending ${OUTCOME_TONES[ending.outcome]}`}>
       <b>Run {ending.outcome}</b>
@@ -134,6 +136,12 @@ function Ending({ ending, report }: EventOf<"run_finished">): JSX.Element {
           </>
         )}
       </p>
+      {rescued.length > 0 && <p>{RESCUED}:</p>}
+      {rescued.map((command) => (
+        <p key={command}>
+          <code>{command}</code>
+        </p>
+      ))}
     </article>
   );
 }

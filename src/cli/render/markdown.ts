@@ -1,4 +1,4 @@
-import type { Report, TaskOutcome } from "../../core/report.js";
+import { RESCUED, type Report, rescuedDiffs, type TaskOutcome } from "../../core/report.js";
 import { listOf } from "../../core/text.js";
 import { cost } from "../../core/units.js";
 import { harmless, tail } from "./line.js";
@@ -31,6 +31,7 @@ export function reportMarkdown(report: Report): string {
     ...titled("What landed", [changes.join("\n")]),
     ...titled("What did not land", obstacles(report).flatMap(obstacleParts)),
     ...titled("Worth a look", [flags.join("\n")]),
+    ...titled(RESCUED, [fenced(rescuedDiffs(report).join("\n"), "sh")]),
     ...titled("Waiting for a person", requests),
     ...titled("Next", [fenced(steps.join("\n"), "sh")]),
   ]

@@ -1,4 +1,4 @@
-import type { Report, TaskOutcome } from "../../core/report.js";
+import { RESCUED, type Report, rescuedDiffs, type TaskOutcome } from "../../core/report.js";
 import { SETBACKS } from "../../core/task.js";
 import { countOf, listOf } from "../../core/text.js";
 import { cost, duration, shortCommit, spendInFull } from "../../core/units.js";
@@ -60,8 +60,8 @@ export function reportLines(report: Report, next: NextStep[] = nextSteps(report)
     ...obstacles(report).map(obstacleLines),
     section("Worth a look", table(flags, "  ")),
     section(
-      "Changes that belong to no task",
-      (report.rescued ?? []).map((ref) => ["  ", styled("cyan", `git diff ${ref}^ ${ref}`)]),
+      RESCUED,
+      rescuedDiffs(report).map((command) => ["  ", styled("cyan", command)]),
     ),
     section(
       "Waiting for you",
