@@ -1,21 +1,12 @@
 import { writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { describe, expect, test, vi } from "vitest";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { call, latch, providerError, scriptedModel } from "../../src/testing.js";
 import { after, byTask, doTask, inOrder, outcomeOf, startTeam, statusesOf, submit, write } from "../support/team.js";
 import { tempFolder } from "../support/temp.js";
 import { REPLIES, refuses, startWire, streams } from "../support/wire.js";
-
-vi.mock("piscina", async (original) => {
-  const real = await original();
-  class Piscina extends real.Piscina {
-    constructor(options) {
-      super({ ...options, filename: resolve("test/support/fragile-thread.mjs") });
-    }
-  }
-  return { ...real, Piscina };
-});
+import "../support/fragile-pool.js";
 
 const QUICK = { baseDelayMs: 1, maxDelayMs: 5 };
 const fails = (status, options) => () => Promise.reject(providerError(status, options));

@@ -1,17 +1,8 @@
 import { writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { call, FakeAgent, makeRunner, reply } from "../support/turns.js";
-
-vi.mock("piscina", async (original) => {
-  const real = await original();
-  class Piscina extends real.Piscina {
-    constructor(options) {
-      super({ ...options, filename: resolve("test/support/fragile-thread.mjs") });
-    }
-  }
-  return { ...real, Piscina };
-});
+import "../support/fragile-pool.js";
 
 function faultOnce(agent, kind, when = "before") {
   const fuse = join(agent.folder, "fuse");
