@@ -120,13 +120,13 @@ test("conflict-returns-to-author: the later task gets the markers, which never l
 });
 
 test.each([
-  ["missing", "no-such-program --all", /not found/],
-  ["red", "echo 3 failed; exit 1", /3 failed/],
-  ["hanging", "sleep 600", /raise checkTimeout/],
+  ["missing", { check: "no-such-program --all" }, /not found/],
+  ["red", { check: "echo 3 failed; exit 1" }, /3 failed/],
+  ["hanging", { check: "sleep 600", checkTimeout: "300ms" }, /raise checkTimeout/],
 ])(
   "check-fails-closed: a %s check stops the run before any model call, and changes nothing",
-  async (_, check, cause) => {
-    const { run, model, cwd, session } = await startTeam(doTask, { check, checkTimeout: "2s" });
+  async (_, options, cause) => {
+    const { run, model, cwd, session } = await startTeam(doTask, options);
 
     await expect(run("a")).rejects.toMatchObject({ code: "setup_failed", message: expect.stringMatching(cause) });
     expect(model.requests).toEqual([]);

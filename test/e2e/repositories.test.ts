@@ -85,7 +85,10 @@ test("starts-from-my-branch: an unpushed branch is the base, and later commits f
 
 test("isolation-or-nothing: outside git, or with no commit, there is no session", async () => {
   const cwd = tempFolder();
-  await expect(startTeam(doTask, { cwd })).rejects.toMatchObject({ code: "setup_failed", message: /git/ });
+  await expect(startTeam(doTask, { cwd })).rejects.toMatchObject({
+    code: "setup_failed",
+    message: expect.stringContaining("git"),
+  });
   expect(readdirSync(cwd)).toEqual([]);
   git(cwd, "init");
   await expect(startTeam(doTask, { cwd })).rejects.toThrow(/has no commit/);

@@ -279,7 +279,7 @@ test("waiting-is-free: with a goal, eight teammates and a slow task, nobody else
   const lead = inOrder(call("TaskCreate", { tasks: tasks("slow", ...quick, "last:slow") }), call("WaitAgent", {}));
   const team = await startTeam(byAgent({ lead, other: byTask({ slow: [after(held, doTask)] }) }), { teammates: 8 });
   const running = team.session.run({ goal: "Go" });
-  await Promise.all(quick.map((id) => team.until(taskIs(id, "completed"))));
+  await Promise.all([held.reached, ...quick.map((id) => team.until(taskIs(id, "completed")))]);
   expect(team.model.requests).toHaveLength(2 + 8);
 
   held.open();

@@ -141,7 +141,8 @@ describe.skipIf(NO_TMUX)("in a terminal (needs tmux)", () => {
     await terminal.shows(/0 of 2 calls ended +Reading/);
     terminal.enter("/workflows");
     await terminal.shows(/started.*Read a/);
-    terminal.enter(terminal.screen().match(/\/stop \S+/)[0]);
+    const stop = /\/stop \S+/;
+    terminal.enter((await terminal.shows(stop)).match(stop)[0]);
     await terminal.shows(/ stopped/);
     release("Too late.");
   });
@@ -177,7 +178,7 @@ describe.skipIf(NO_TMUX)("in a terminal (needs tmux)", () => {
 
     terminal.press("Up");
     await terminal.shows(/│ › one.*│ {3}四 five/s);
-    expect(terminal.ask("#{cursor_x},#{cursor_y}")).toBe("11,21");
+    await terminal.hasCursorAt(11, 21);
     terminal.press("C-c");
     terminal.type("/he");
     terminal.press("Tab", "Enter");

@@ -1,8 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { eventually } from "../support/commands.js";
 import { call, FakeAgent, makeRunner, reply } from "../support/turns.js";
 import "../support/fragile-pool.js";
+
+/** A healthy thread has five of these to answer, also on a busy machine. */
+const BEAT_MS = 600;
 
 function faultOnce(agent, kind, when = "before") {
   const fuse = join(agent.folder, "fuse");
@@ -59,7 +63,10 @@ describe("dead-worker-is-replaced", () => {
     ["spins", "stopped answering"],
   ])("a thread that %s is replaced, and its neighbours lose nothing", async (kind, reason) => {
     const reasons = [];
-    const runner = makeRunner({ heartbeatMs: kind === "spins" ? 200 : undefined, onReplaced: (r) => reasons.push(r) });
+    const runner = makeRunner({
+      heartbeatMs: kind === "spins" ? BEAT_MS : undefined,
+      onReplaced: (r) => reasons.push(r),
+    });
     const checkNeighbours = await startNeighbours(runner);
     const ann = new FakeAgent(runner);
     expect(await ann.turn(faultOnce(ann, kind))).toEqual({ kind: "finished", text: "Done" });
@@ -96,7 +103,7 @@ describe("dead-worker-is-replaced", () => {
     expect(outcome).toEqual({ kind: "failed", cause: "crashed", message: expect.stringContaining("Boom") });
     await checkNeighbours();
     await runner.close();
-    await expect.poll(() => threads.filter(({ threadId }) => threadId !== -1)).toEqual([]);
+    await eventually(() => expect(threads.filter(({ threadId }) => threadId !== -1)).toEqual([]));
     expect(threads.length).toBeGreaterThan(2);
   });
 
@@ -117,10 +124,10 @@ describe("dead-worker-is-replaced", () => {
 
   test("a stalled leader does not take a healthy thread for dead", async () => {
     const reasons = [];
-    const ann = new FakeAgent(makeRunner({ heartbeatMs: 100, onReplaced: (reason) => reasons.push(reason) }));
+    const ann = new FakeAgent(makeRunner({ heartbeatMs: BEAT_MS, onReplaced: (reason) => reasons.push(reason) }));
     const stall = async () => {
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
-      await new Promise((resolve) => setTimeout(resolve, 1000));
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 7 * BEAT_MS);
+      await new Promise((resolve) => setTimeout(resolve, 7 * BEAT_MS));
       return reply("Done");
     };
     expect(await ann.turn("Start", [stall])).toEqual({ kind: "finished", text: "Done" });

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { identify } from "../../src/system/processes.js";
 import { said, smallAgent, startOutside } from "../support/outside.js";
 import { outcomeOf, requestOf, taskIs, tasks } from "../support/team.js";
@@ -22,14 +22,21 @@ test("one that dies spends an attempt, and a new process goes on from its work a
   expect(living(agent)).toEqual([]);
 });
 
+/** Moves the clock that budgets read, so that a limit can be far longer than any machine takes to start an agent. */
+function letAnHourPass() {
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 3_600_000);
+  onTestFinished(() => clock.mockRestore());
+}
+
 test.each([
   ["falls silent", { agentTimeout: "2s" }, "no sign of life for 2 s"],
-  ["runs out of time", { taskMaxTime: "5s" }, "time limit of 5 s"],
+  ["runs out of time", { taskMaxTime: "1h" }, "time limit of 1 h", letAnHourPass],
   ["makes call after call", { taskMaxSteps: 1 }, "more than 1 tool call"],
-])("one that %s and hangs spends an attempt and leaves no process", async (_, limits, reason) => {
+])("one that %s and hangs spends an attempt and leaves no process", async (_, limits, reason, meanwhile = () => {}) => {
   const agent = smallAgent([[...BUSY, ["write", "more.txt", "more"], ["hang"]]]);
   const team = await startOutside(agent, { attempts: 1, ...limits });
-  await team.run("a");
+  await Promise.all([team.run("a"), team.until(said("Busy.")).then(meanwhile)]);
 
   expect((await team.until(taskIs("a", "failed"))).task.setback.detail).toContain(reason);
   expect(agent.heard("daemon")).toHaveLength(1);

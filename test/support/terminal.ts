@@ -1,6 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { expect, onTestFinished, vi } from "vitest";
+import { signalProcess } from "../../src/system/processes.js";
 import { CLI } from "./cli.js";
 
 export const NO_TMUX = !process.env.CI && spawnSync("tmux", ["-V"]).status !== 0;
@@ -17,12 +18,19 @@ export function openTerminal({ cwd, env, args = [], columns = 80, rows = 24 }) {
   const pid = () => Number(spawnSync("pgrep", ["-P", ask("#{pane_pid}")], { encoding: "utf8" }).stdout);
   onTestFinished(() => {
     const running = pid();
-    if (running) process.kill(running, "SIGKILL");
+    if (running) signalProcess(running, "SIGKILL");
     tmux(["kill-server"]);
   });
 
   const screen = (...flags) => tmux(["capture-pane", "-p", ...flags]);
-  const until = (check) => vi.waitFor(() => check(screen()), { timeout: 45_000, interval: 50 });
+  const matching = (read, pattern) => {
+    const look = () => {
+      const text = read();
+      expect(text).toMatch(pattern);
+      return text;
+    };
+    return vi.waitFor(look, { timeout: 45_000, interval: 50 });
+  };
   const press = (...keys) => tmux(["send-keys", ...keys]);
   const type = (text) => press("-l", "--", text);
   return {
@@ -31,7 +39,9 @@ export function openTerminal({ cwd, env, args = [], columns = 80, rows = 24 }) {
     screen,
     press,
     type,
-    shows: (pattern) => until((text) => expect(text).toMatch(pattern)),
+    /** Gives the screen that matched. A frame can arrive in parts, so the rest of that screen may be older. */
+    shows: (pattern) => matching(screen, pattern),
+    hasCursorAt: (column, row) => matching(() => ask("#{cursor_x},#{cursor_y}"), new RegExp(`^${column},${row}$`)),
     enter(text) {
       type(text);
       press("Enter");
