@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { CrewboardError, hasCode } from "../core/errors.js";
-import { type Lease, withLock } from "../system/lock.js";
+import { type Lease, tidyLock, withLock } from "../system/lock.js";
 import type { BoardFile } from "./board-file.js";
 import { Edit, type TaskChange } from "./edit.js";
 
@@ -59,6 +59,7 @@ export class Store {
   async close(): Promise<void> {
     this.#closed = true;
     await this.#last;
+    tidyLock(this.file.path);
   }
 
   async #drain(): Promise<void> {

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { CrewboardError } from "../core/errors.js";
 import { newId } from "../core/ids.js";
 import { CommandRunner } from "../system/commands.js";
-import { withLock } from "../system/lock.js";
+import { tidyLock, withLock } from "../system/lock.js";
 import { identify, isAlive, ProcessId } from "../system/processes.js";
 import { endMarked } from "../system/processes-group.js";
 import { GIT_MARK } from "../worktree/git.js";
@@ -69,14 +69,15 @@ export async function takeLeadership(place: Place, control?: Leader["control"]):
 
 /** Gives the live leader, if one stands in the way. */
 function succeed(place: Place, self: Leader): Promise<Leader | undefined> {
-  return withLock(place.path("leader.json"), async (lease) => {
+  const path = place.path("leader.json");
+  return withLock(path, async (lease) => {
     const last = lastLeader(place);
     if (last && isAlive(last.process)) return last;
     await Promise.all([CommandRunner.reap(place.path("processes")), last && endMarked(last.gitMark)]);
     if (last) rmSync(last.scratch, { recursive: true, force: true });
     await lease.publish([Buffer.from(`${JSON.stringify(self)}\n`)]);
     return undefined;
-  });
+  }).finally(() => tidyLock(path));
 }
 
 function lastLeader(place: Place): Leader | undefined {

@@ -8,14 +8,15 @@ import { syncFile, syncFolder } from "./atomic-file.js";
 import { writeFailed } from "./write-failed.js";
 
 /*
- * The lock is proper-lockfile's folder, `<file>.lock`, which that library takes, keeps fresh and removes at exit. Alone
- * it lets two takers win a stale lock, and a stalled holder write over its successor. So the folder holds one file, the
- * holder's draft of the next contents, under a name that never recurs:
+ * proper-lockfile takes the lock, keeps it fresh and lets go of it at exit. With its bare folder, `<file>.lock`, two
+ * takers can win a stale lock and a stalled holder can write over its successor. So the lock is held by a file in that
+ * folder, the holder's draft of the next contents, under a name that never recurs:
  *
  * - A taker creates its draft and then lists the folder. It holds the lock only if the draft is alone there.
- * - Evicting is deleting a draft by name, which cannot hit a later holder. Nor can rmdir, as the folder is not empty.
+ * - Evicting is deleting a draft by name, which cannot hit a later holder.
  * - Publishing is renaming the draft, which fails once it has been deleted.
  *
+ * An empty folder is a free lock, and stays: making and removing it can cost as much as the write with both its syncs.
  * Calls that touch only the kernel's cache are synchronous: a trip through the thread pool costs more than they do.
  */
 
@@ -47,6 +48,19 @@ export async function withLock<T>(path: string, work: (lease: Lease) => Promise<
     // The library refuses to release a lock whose folder has changed under it, as it does on publishing.
     await release().catch(() => draft.leave());
   }
+}
+
+/** Removes the lock's folder if nobody holds it. */
+export function tidyLock(path: string): void {
+  try {
+    fs.rmdirSync(folderOf(path));
+  } catch {
+    // It is held, gone or not ours to remove, and does no harm in any case.
+  }
+}
+
+function folderOf(path: string): string {
+  return `${path}.lock`;
 }
 
 async function acquire(draft: Draft): Promise<() => Promise<void>> {
@@ -89,13 +103,14 @@ class Draft implements Lease {
   #descriptor: number | undefined;
 
   constructor(private readonly target: string) {
-    this.folder = `${target}.lock`;
+    this.folder = folderOf(target);
     this.path = join(this.folder, `${process.pid}@${host()}@${crypto.randomUUID()}`);
   }
 
   enter(): void {
-    // Made with its parents, mkdir reports a folder that was there already by returning nothing.
-    if (fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 }) !== undefined) {
+    fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    // A draft made while the lock is held would renew the folder's date, and with it a dead holder's lock.
+    if (fs.readdirSync(this.folder).length === 0) {
       this.#descriptor = fs.openSync(this.path, "wx", 0o600);
       if (fs.readdirSync(this.folder).length === 1) return;
       this.leave();
@@ -107,7 +122,7 @@ class Draft implements Lease {
     if (this.#descriptor === undefined) return;
     fs.closeSync(this.#descriptor);
     this.#descriptor = undefined;
-    remove(this.folder, fs.existsSync(this.path) ? [this.path] : []);
+    remove(this.path);
   }
 
   confirm(): void {
@@ -152,20 +167,18 @@ function evictAbandoned(folder: string): boolean {
     // The library dates a new lock up to a second ahead, and the clock may have been set back since.
     const age = Math.abs(Date.now() - Math.min(mtimeMs, ctimeMs));
     if (age < DEAD_MS || (age < STALLED_MS && !names.every(isOfDeadProcess))) return false;
-    const drafts = names.map((name) => join(folder, name));
-    remove(folder, drafts);
+    for (const name of names) remove(join(folder, name));
   } catch (error) {
     if (!hasCode(error, "ENOENT")) throw error;
   }
   return true;
 }
 
-function remove(folder: string, drafts: string[]): void {
+function remove(draft: string): void {
   try {
-    for (const draft of drafts) fs.unlinkSync(draft);
-    fs.rmdirSync(folder);
+    if (fs.existsSync(draft)) fs.unlinkSync(draft);
   } catch (error) {
-    if (!hasCode(error, "ENOENT", "ENOTEMPTY", "EEXIST")) throw error;
+    if (!hasCode(error, "ENOENT")) throw error;
   }
 }
 

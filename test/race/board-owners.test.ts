@@ -13,6 +13,7 @@ const NAMES = Array.from({ length: 24 }, (_, n) => `claimer-${n}`);
 async function expectOneOwnerEach(board, ids) {
   const won = ids.flatMap((id, n) => (id ? [[id, NAMES[n]]] : []));
   expect(won.sort()).toEqual((await board.list()).map(({ id, owner }) => [id, owner]).sort());
+  await board.close();
   expect(readdirSync(dirname(board.path))).toEqual(["board.json"]);
 }
 
@@ -138,6 +139,7 @@ test("disk-full: the board acknowledges nothing, damages nothing and goes on", a
   const output = runOnFullDisk(scriptOn(board.path, body));
   expect(await output).toBe("write_failed write_failed 1 a");
   expect(await board.list()).toMatchObject([{ id: "a", owner: "bob" }]);
+  await board.close();
   expect(readdirSync(dirname(board.path))).toEqual(["board.json"]);
 });
 

@@ -13,7 +13,7 @@ const CHAOS_STEPS = 150;
 const HEALING_STEPS = 3000;
 
 const disk = vi.hoisted(() => ({ later: undefined }));
-vi.mock("../../src/system/lock.js", () => ({ withLock: (_path, work) => work({ confirm() {} }) }));
+vi.mock("../../src/system/lock.js", () => ({ withLock: (_path, work) => work({ confirm() {} }), tidyLock() {} }));
 vi.mock("../../src/system/atomic-file.js", () => ({ writeAtomically: () => disk.later() }));
 
 function checkInvariants({ team, crew }, { maxAgents, maxDepth }) {
