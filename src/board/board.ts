@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
-import { resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import * as z from "zod";
 import { parse } from "../core/parse.js";
 import type { Task, TaskDraft } from "../core/task.js";
 import type { Lease } from "../system/lock.js";
-import { type FileWatch, watchFile } from "../system/watch.js";
+import { type FileWatch, watchFiles } from "../system/watch.js";
 import { BoardFile } from "./board-file.js";
 import { type Claim, type ClaimOptions, claimTask } from "./claiming.js";
 import { type Amendment, addTasks, amendTask, type TaskPatch, updateTask } from "./drafts.js";
@@ -28,6 +28,9 @@ interface Trial {
   /** Gives the result, or the refusal, and changes nothing. */
   dryRun?: boolean;
 }
+
+/** Sees a held task under the lock, and refuses the change by throwing. It runs again if the lock is lost. */
+type Guard = (task: Task) => void;
 
 export interface Landing {
   claim: ClaimRef;
@@ -144,12 +147,12 @@ export class Board {
   }
 
   /** Hands work in for landing. The claim goes on. */
-  submit(claim: ClaimRef, submission: { work: string; summary?: string }): Promise<Task> {
-    return this.#changeHeld(claim, (task) => transitions.submit(task, submission));
+  submit(claim: ClaimRef, submission: { work: string; summary?: string }, guard?: Guard): Promise<Task> {
+    return this.#changeHeld(claim, (task) => transitions.submit(task, submission), guard);
   }
 
-  complete(claim: ClaimRef, outcome: transitions.Outcome = {}): Promise<Task> {
-    return this.#changeHeld(claim, (task) => transitions.complete(task, outcome));
+  complete(claim: ClaimRef, outcome: transitions.Outcome = {}, guard?: Guard): Promise<Task> {
+    return this.#changeHeld(claim, (task) => transitions.complete(task, outcome), guard);
   }
 
   /** Spends an attempt or a conflict. The task is pending again, or failed if that was its last. */
@@ -203,7 +206,7 @@ export class Board {
 
   /** Starts noticing other processes' writes without being asked to read. */
   watch(onError: (error: unknown) => void): void {
-    this.#watch ??= watchFile(this.path, () => {
+    this.#watch ??= watchFiles(dirname(this.path), [basename(this.path)], () => {
       try {
         this.#store.refresh();
       } catch (error) {
@@ -225,10 +228,12 @@ export class Board {
     return this.#store.write((edit) => edit.put(transition(edit.get(id))));
   }
 
-  #changeHeld(claim: ClaimRef, transition: (task: Task) => Task): Promise<Task> {
+  #changeHeld(claim: ClaimRef, transition: (task: Task) => Task, guard?: Guard): Promise<Task> {
     return this.#store.write((edit) => {
       const { task, token } = parse(ClaimRef, claim, "The claim");
-      return edit.put(transition(transitions.heldWith(edit.get(task.id), token)));
+      const held = transitions.heldWith(edit.get(task.id), token);
+      guard?.(held);
+      return edit.put(transition(held));
     });
   }
 }

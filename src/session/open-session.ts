@@ -2,6 +2,7 @@ import { openBoard } from "../board/board.js";
 import { CrewboardError, hasCode } from "../core/errors.js";
 import { startServers } from "../mcp/servers.js";
 import { latch } from "../model/latch.js";
+import { watchFiles } from "../system/watch.js";
 import { restoreMail, squareWithGit } from "../team/recovery.js";
 import { MailLog } from "../workers/mail-log.js";
 import { ThreadRunner } from "../workers/pool/thread-runner.js";
@@ -104,8 +105,8 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   await engine.crew.staff.restore();
   engine.team.requests.restore(engine.team.answeredBy);
   restoreMail(engine.team, mail.backlog());
-  board.watch(fail);
-  mail.watch(() => void catchUp().catch(fail));
+  const watch = watchFiles(place.folder, ["board.json", "mail.jsonl"], () => void catchUp().catch(fail));
+  teardown.add(watch.close);
   if (config.notify) teardown.add(notifyBy(config.notify, place, config.env, journal));
 
   const describe = (): ReturnType<typeof runInfoOf> => runInfoOf(place, config, models, site);

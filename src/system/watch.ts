@@ -10,10 +10,9 @@ export interface FileWatch {
   close(): Promise<void>;
 }
 
-/** Calls `onHint` when the file, which need not exist, may have changed; also once when watching has begun. */
-export function watchFile(path: string, onHint: () => void): FileWatch {
-  const file = resolve(path);
-  const folder = dirname(file);
+/** Calls `onHint` when one of the named files, which need not exist, may have changed; also once when watching has begun. */
+export function watchFiles(inFolder: string, names: string[], onHint: () => void): FileWatch {
+  const folder = resolve(inFolder);
   const net = setInterval(onHint, NET_MS);
   let echo: NodeJS.Timeout | undefined;
   let closed = false;
@@ -29,7 +28,7 @@ export function watchFile(path: string, onHint: () => void): FileWatch {
     const { watch } = await import("chokidar");
     if (closed) return undefined;
     // The folder is watched, because a watch on the file would stay with the inode that a rename replaces.
-    const ignored = (other: string): boolean => dirname(other) === folder && basename(other) !== basename(file);
+    const ignored = (other: string): boolean => dirname(other) === folder && !names.includes(basename(other));
     return watch(folder, { ignoreInitial: true, depth: 0, atomic: false, ignored })
       .on("all", hint)
       .on("error", hint)

@@ -85,6 +85,15 @@ export class Assignment {
 
   /** Hands the work in, or throws the reason why the author must go on. */
   async submit(summary: string | undefined, signal: AbortSignal): Promise<string> {
+    try {
+      return await this.#submit(summary, signal);
+    } catch (error) {
+      if (error instanceof Reworded) this.known = error.task;
+      throw error;
+    }
+  }
+
+  async #submit(summary: string | undefined, signal: AbortSignal): Promise<string> {
     const { board, hooks } = this.team;
     const { id, subject, description, owner = "" } = this.task;
     const desk = await this.desk();
@@ -96,7 +105,8 @@ export class Assignment {
       const cause = `A provider's key was in ${listOf(saved.scrubbed)}, and has been replaced there by ${MASK}.`;
       throw refused(`${cause} Remove the file, or have the code read the key from the environment, then submit again.`);
     }
-    await this.#checkWording();
+    // Checked again in the write, since the task can be reworded until then.
+    this.#checkWording(board.current.get(id) ?? this.task);
     if (saved?.ignored.length) {
       this.written.clear();
       const advice = "If that is meant, submit again. Otherwise first make an exception in .gitignore, or move them.";
@@ -113,10 +123,10 @@ export class Assignment {
     if (signal.aborted) throw refused("Interrupted before the work was handed in.");
     if (veto !== undefined) throw await this.#spendOnVeto(veto, saved?.empty ? undefined : saved?.commit);
     if (!saved || saved.empty) {
-      await this.#settle(() => board.complete(this.claim, { summary }));
+      await this.#settle(() => board.complete(this.claim, { summary }, this.#checkWording));
       return `Task ${id} is completed${saved ? " with no changes" : ""}.`;
     }
-    await this.#settle(() => board.submit(this.claim, { work: saved.commit, summary }));
+    await this.#settle(() => board.submit(this.claim, { work: saved.commit, summary }, this.#checkWording));
     return `Task ${id} is handed in. It comes back to you only if it conflicts or fails the check.`;
   }
 
@@ -141,16 +151,9 @@ export class Assignment {
   }
 
   /** Work done to the old wording must not complete the new. */
-  async #checkWording(): Promise<void> {
-    const task = await this.team.board.get(this.task.id);
-    if (this.knows(task)) return;
-    this.known = task;
-    const advice =
-      "The task was reworded while you worked. Bring your work into line, then submit again. It now reads:";
-    throw refused(
-      `${advice}\n${element("subject", {}, task.subject)}\n${element("description", {}, task.description)}`,
-    );
-  }
+  readonly #checkWording = (task: Task): void => {
+    if (!this.knows(task)) throw new Reworded(task);
+  };
 
   async #spendOnVeto(detail: string, work: string | undefined): Promise<CrewboardError> {
     const { board, policy } = this.team;
@@ -188,6 +191,14 @@ export class Assignment {
   #freshBudget(): Budget {
     const { taskMaxSteps, taskMaxTime } = this.team.policy;
     return new Budget("agent", { maxSteps: taskMaxSteps, maxTimeMs: taskMaxTime });
+  }
+}
+
+class Reworded extends CrewboardError {
+  constructor(readonly task: Task) {
+    const advice = "The task was reworded while you worked. Bring your work into line, then submit again.";
+    const wording = `${element("subject", {}, task.subject)}\n${element("description", {}, task.description)}`;
+    super("work_refused", `${advice} It now reads:\n${wording}`);
   }
 }
 

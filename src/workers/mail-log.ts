@@ -3,7 +3,6 @@ import { LEAD, newId } from "../core/ids.js";
 import { checkMessageSize, type Letter, StoredMail } from "../core/mail.js";
 import { listOf } from "../core/text.js";
 import { AppendLog, type LogCursor, readLog } from "../system/append-log.js";
-import { watchFile } from "../system/watch.js";
 import type { MailStore } from "./mailboxes.js";
 
 /** All of a team's mail in one file, which any process may add to and the leader alone follows. */
@@ -13,10 +12,9 @@ export class MailLog implements MailStore {
   /** Written here and delivered directly, so the poller must pass over them. */
   readonly #own = new Set<string>();
   readonly #syncing = new Set<Promise<void>>();
-  #watcher: { close(): Promise<void> } | undefined;
 
   constructor(path: string) {
-    this.#log = new AppendLog(path);
+    this.#log = new AppendLog(path, { shared: true });
   }
 
   write(mail: StoredMail[]): Promise<void> {
@@ -38,12 +36,8 @@ export class MailLog implements MailStore {
     return fresh.filter((mail) => mail.kind === "message");
   }
 
-  watch(onHint: () => void): void {
-    this.#watcher = watchFile(this.#log.path, onHint);
-  }
-
   async close(): Promise<void> {
-    await Promise.allSettled([this.#watcher?.close(), ...this.#syncing]);
+    await Promise.allSettled(this.#syncing);
     this.#log.close();
   }
 }

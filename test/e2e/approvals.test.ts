@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as z from "zod";
-import { defineTool } from "../../src/index.js";
+import { defineTool, openTeamBoard } from "../../src/index.js";
 import { call, latch } from "../../src/testing.js";
 import {
   after,
@@ -244,6 +244,17 @@ test.each(Object.keys(HOOKS))("hooks-can-veto: TaskCompleted as a %s", async (ki
   expect(resultsIn(team.model.requests[1]).at(-1).text).toBe("Error [vetoed]: Not yet");
   expect(during).toEqual(["in_progress", ["README.md"]]);
   expect(told()).toMatchObject({ hook_event_name: "TaskCompleted", task_id: "a", teammate_name: "mate-1" });
+});
+
+test("a task that is reworded while its hook runs is not handed in until its author has read that", async () => {
+  const reword = async () => {
+    const board = await openTeamBoard({ cwd: team.cwd });
+    await board.update("a", { description: "In French, please" });
+    await board.close();
+  };
+  const team = await startTeam(inOrder(doTask, submit("a")), { hooks: { TaskCompleted: reword } });
+  expect(outcomeOf(await team.run("a"), "a")).toMatchObject({ status: "completed", attempts: 1 });
+  expect(team.model.requests[1].latest).toMatch(/reworded.*In French, please/s);
 });
 
 test.each(Object.keys(HOOKS))("hooks-can-veto: TeammateIdle as a %s", async (kind) => {

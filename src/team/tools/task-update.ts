@@ -46,7 +46,9 @@ async function updateAsTeammate(
   signal: AbortSignal,
 ): Promise<ToolResult> {
   const { taskId, status, summary, owner, ...patch } = update;
-  const task = await team.board.get(taskId);
+  // Reading the board waits for the write in flight, and a plain hand-in is checked in its own write anyway.
+  const isPlain = status === "completed" && taskId === teammate.taskId && !hasFields(patch);
+  const task = isPlain ? teammate.holding(taskId).task : await team.board.get(taskId);
   if (owner !== undefined && owner !== teammate.member.name) throw refused("Only the lead reassigns tasks.");
   if (status === "cancelled") throw refused('Only the lead cancels tasks. Use status "failed" and say why.');
   if (status === "completed" && patch.addBlockedBy?.length) {
