@@ -24,24 +24,26 @@ const CHUNK_BYTES = 256 * 1024;
 
 const syncData = promisify(fdatasync);
 
-/** A file of JSON lines that only grows. Several processes may append to it. */
+/** A file of JSON lines that only grows. One process appends to it at a time, unless it is `shared`. */
 export class AppendLog<Entry extends object> {
   #descriptor: number | undefined;
-  /** Where the last line written here ends, if nobody else has written meanwhile. */
-  #end: number | undefined;
+  /** The file is known to end with a whole line. */
+  #whole = false;
 
-  constructor(readonly path: string) {}
+  constructor(
+    readonly path: string,
+    private readonly options = { shared: false },
+  ) {}
 
   /** On return the entries survive the death of this process; after `sync`, that of the machine. */
   append(...entries: Entry[]): void {
     const lines = entries.map((entry) => `${JSON.stringify({ ...entry, v: FORMAT })}\n`).join("");
     try {
       const descriptor = this.#open();
-      const { size, midLine } = endOf(descriptor, this.#end);
-      const bytes = Buffer.from(midLine ? TORN + lines : lines);
-      writeFileSync(descriptor, bytes);
-      this.#end = size + bytes.length;
+      writeFileSync(descriptor, !this.#whole && endsMidLine(descriptor) ? TORN + lines : lines);
+      this.#whole = !this.options.shared;
     } catch (error) {
+      this.#whole = false;
       throw writeFailed(this.path, error);
     }
   }
@@ -56,7 +58,8 @@ export class AppendLog<Entry extends object> {
 
   close(): void {
     if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = this.#end = undefined;
+    this.#descriptor = undefined;
+    this.#whole = false;
   }
 
   #open(): number {
@@ -69,12 +72,10 @@ export class AppendLog<Entry extends object> {
 }
 
 /** A writer that died can leave half a line, which must not swallow the next entry. */
-function endOf(descriptor: number, expected: number | undefined): { size: number; midLine: boolean } {
-  const last = Buffer.allocUnsafe(2);
-  if (expected && readSync(descriptor, last, 0, 2, expected - 1) === 1)
-    return { size: expected, midLine: last[0] !== NEWLINE };
+function endsMidLine(descriptor: number): boolean {
+  const last = Buffer.allocUnsafe(1);
   const { size } = fstatSync(descriptor);
-  return { size, midLine: size > 0 && readSync(descriptor, last, 0, 1, size - 1) === 1 && last[0] !== NEWLINE };
+  return size > 0 && readSync(descriptor, last, 0, 1, size - 1) === 1 && last[0] !== NEWLINE;
 }
 
 /** Where a reader has got to. Pass the same one again to read only what is new. */

@@ -25,11 +25,13 @@ const anyTear = fc.oneof(fc.nat(2), fc.nat(500));
 test("a log cut at any byte gives its whole lines, and the same ones after more is appended", () => {
   const path = join(tempFolder(), "log");
   const read = (cursor) => [...readLog(path, z.object({ text: z.string() }), cursor)];
-  const property = fc.property(fc.array(anyText, { minLength: 1 }), anyTear, (texts, bytes) => {
+  const property = fc.property(fc.array(anyText, { minLength: 1 }), anyTear, fc.boolean(), (texts, bytes, shared) => {
     rmSync(path, { force: true });
-    const log = new AppendLog(path);
+    const log = new AppendLog(path, { shared });
     const entries = texts.map((text) => ({ text }));
     log.append(...entries);
+    // Only a shared log can be torn by somebody else while it is open.
+    if (!shared) log.close();
     const whole = entries.slice(0, tear(path, bytes));
     const cursor = { offset: 0 };
     expect(read(cursor)).toEqual(whole);
