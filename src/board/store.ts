@@ -6,6 +6,8 @@ import { Edit, type TaskChange } from "./edit.js";
 
 /** How often a batch starts over after losing the lock. */
 const RESTARTS = 3;
+/** So that a steady stream of operations cannot put off their write. */
+const MOST_GATHERINGS = 8;
 
 export type ChangeListener = (changes: TaskChange[]) => void;
 
@@ -65,11 +67,20 @@ export class Store {
   async #drain(): Promise<void> {
     this.#draining = true;
     while (this.#waiting.length > 0) {
-      // Lets every caller who was just answered ask again in time for the next write.
-      await nextTurn();
+      await this.#gather();
       for (const answer of await this.#runBatch()) answer();
     }
     this.#draining = false;
+  }
+
+  /** Callers tend to come close together, so a write waits for as long as the event loop brings more. */
+  async #gather(): Promise<void> {
+    for (let rounds = 0, seen = 0; seen < this.#waiting.length && rounds < MOST_GATHERINGS; rounds++) {
+      seen = this.#waiting.length;
+      // The first turn may end before the loop has looked at its ports again.
+      await nextTurn();
+      await nextTurn();
+    }
   }
 
   async #runBatch(): Promise<(() => void)[]> {
