@@ -28,6 +28,7 @@ await build({
   entryPoints: ["src/workers/pool/turn-thread.ts"],
   outdir: "dist",
   bundle: true,
+  minify: true,
   banner: { js: `/*! Includes parts of zod.\n\n${await readFile("node_modules/zod/LICENSE", "utf8")}*/` },
   platform: "node",
   format: "esm",

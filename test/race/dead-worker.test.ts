@@ -75,25 +75,29 @@ describe("dead-worker-is-replaced", () => {
   });
 
   const moments = ["input", "reply", "result", "last result"].flatMap((what) => [
-    ["before", what],
-    ["after", what],
+    ["before", what, "a new", {}],
+    ["after", what, "a new", {}],
   ]);
-  test.each(moments)("a death %s the %s is written neither loses nor repeats anything", async (when, what) => {
-    const reasons = [];
-    const ann = new FakeAgent(makeRunner({ onReplaced: (reason) => reasons.push(reason) }));
-    const text = (name) => (name === what ? faultOnce(ann, "exits", when) : name);
-    ann.tools = {
-      Bash: () => ({ text: text("result") }),
-      Submit: () => ({ text: text("last result"), endsTurn: true }),
-    };
-    const script = [reply(text("reply"), call("Bash")), reply(call("Submit"))];
-    expect(await ann.turn(text("input"), script, { restart: {} })).toEqual({ kind: "yielded" });
-    expect(reasons).toHaveLength(1);
-    expect(ann.story().map(({ role }) => role)).toEqual(["user", "assistant", "tool", "assistant", "tool"]);
-    expect(ann.story().filter(({ failed }) => failed)).toEqual([]);
-    expect(ann.requests).toEqual([ann.story().slice(0, 1), ann.story().slice(0, 3)]);
-    expect(ann.calls).toHaveLength(2);
-  });
+  moments.push(["before", "input", "the last", undefined], ["after", "input", "the last", undefined]);
+  test.each(moments)(
+    "a death %s the %s is written to %s history loses and repeats nothing",
+    async (when, what, _, restart) => {
+      const reasons = [];
+      const ann = new FakeAgent(makeRunner({ onReplaced: (reason) => reasons.push(reason) }));
+      const text = (name) => (name === what ? faultOnce(ann, "exits", when) : name);
+      ann.tools = {
+        Bash: () => ({ text: text("result") }),
+        Submit: () => ({ text: text("last result"), endsTurn: true }),
+      };
+      const script = [reply(text("reply"), call("Bash")), reply(call("Submit"))];
+      expect(await ann.turn(text("input"), script, { restart })).toEqual({ kind: "yielded" });
+      expect(reasons).toHaveLength(1);
+      expect(ann.story().map(({ role }) => role)).toEqual(["user", "assistant", "tool", "assistant", "tool"]);
+      expect(ann.story().filter(({ failed }) => failed)).toEqual([]);
+      expect(ann.requests).toEqual([ann.story().slice(0, 1), ann.story().slice(0, 3)]);
+      expect(ann.calls).toHaveLength(2);
+    },
+  );
 
   test("a turn that keeps killing threads fails alone, and closing leaves no thread", async () => {
     const threads = watchThreads();

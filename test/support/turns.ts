@@ -75,6 +75,8 @@ export class FakeAgent {
   }
 
   async callModel(messages, purpose) {
+    // As the real host does: the question can cross the cancel on its way.
+    if (this.abort.signal.aborted) return { fault: { kind: "aborted", message: "Interrupted" } };
     (purpose === "step" ? this.requests : this.summaries).push(messages);
     const answer = purpose === "step" ? this.script.shift() : this.summarise;
     if (!answer) throw new Error("The script has run out");

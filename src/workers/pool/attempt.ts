@@ -12,6 +12,8 @@ export type Attempt =
 
 /** Runs a turn once on a thread, and serves its port until the turn or the thread ends. */
 export async function attempt(threads: Threads, job: TurnJob, relay: Relay, wanted?: number): Promise<Attempt> {
+  // Taking input tells the host that a restart is done, so a turn that has one to make asks for itself.
+  const input = job.restart ? undefined : await relay.firstInput();
   const { port1: port, port2 } = new MessageChannel();
   const { signal, mirror } = relay;
   const post = (message: ToThread): void => port.postMessage(message);
@@ -23,6 +25,7 @@ export async function attempt(threads: Threads, job: TurnJob, relay: Relay, want
     aborted: signal.aborted,
     resumption: relay.resumption,
     known: mirror && { history: mirror.history, length: mirror.messages.length },
+    input,
     busy: new Uint8Array(new SharedArrayBuffer(1)),
   };
 

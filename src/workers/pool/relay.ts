@@ -62,6 +62,11 @@ export class Relay {
     }
   }
 
+  /** What a turn that has yet to start will ask for first. If that fails, the turn hears of it by asking. */
+  async firstInput(): Promise<Input[] | undefined> {
+    return this.started ? undefined : this.#takeInput().catch(() => undefined);
+  }
+
   report(callId: string, result: ToolResult): void {
     const cleared = this.#toolCalls.findLast(({ call }) => call.id === callId);
     if (cleared) cleared.answer = Promise.resolve(result);

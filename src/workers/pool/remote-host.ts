@@ -10,6 +10,7 @@ export class RemoteHost implements TurnHost {
   readonly #waiting = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
   #questions = 0;
   #known: Prefix | undefined;
+  #firstInput: Input[] | undefined;
 
   /** `nameOf` gives each history a name of its own, the same in every turn. */
   constructor(
@@ -17,6 +18,7 @@ export class RemoteHost implements TurnHost {
     private readonly nameOf: (history: Message[]) => string,
   ) {
     this.#known = task.known;
+    this.#firstInput = task.input;
     task.busy[0] = 1;
     if (task.aborted) this.#cancel.abort();
     task.port.on("message", (message: ToThread) => this.#hear(message));
@@ -26,8 +28,10 @@ export class RemoteHost implements TurnHost {
     return this.#cancel.signal;
   }
 
-  takeInput(): Promise<Input[]> {
-    return this.#ask({ method: "takeInput" });
+  async takeInput(): Promise<Input[]> {
+    const first = this.#firstInput;
+    this.#firstInput = undefined;
+    return first ?? this.#ask({ method: "takeInput" });
   }
 
   callModel(messages: Message[], purpose: "step" | "summary"): Promise<ModelResult> {

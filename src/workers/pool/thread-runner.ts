@@ -27,7 +27,8 @@ export class ThreadRunner implements TurnRunner {
   #closed = false;
 
   constructor(private readonly options: ThreadRunnerOptions = {}) {
-    this.#shared = this.#newThreads(options.threads ?? Math.min(availableParallelism(), MOST_THREADS));
+    const besideLeader = Math.max(1, availableParallelism() - 1);
+    this.#shared = this.#newThreads(options.threads ?? Math.min(besideLeader, MOST_THREADS));
   }
 
   /** Starts the threads ahead of need. If that fails, the first turn says so. */

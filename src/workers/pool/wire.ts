@@ -3,7 +3,7 @@ import type { Resumption } from "../../agent/turn.js";
 import type { Message, ToolCall } from "../../core/conversation.js";
 import type { ErrorCode } from "../../core/errors.js";
 import type { ToolResult } from "../../core/tool.js";
-import type { TurnJob } from "../../core/turn.js";
+import type { Input, TurnJob } from "../../core/turn.js";
 
 /** The start of a history that the leader has a copy of. A history only grows, so those messages need not cross again. */
 export interface Prefix {
@@ -18,6 +18,8 @@ export interface TurnTask {
   aborted: boolean;
   resumption: Resumption | undefined;
   known: Prefix | undefined;
+  /** The answer to its first `takeInput`, which saves a trip to the leader. */
+  input: Input[] | undefined;
   /** Shared memory: 1 while the turn works on its thread, 0 while it waits for the leader. */
   busy: Uint8Array;
 }
