@@ -4,6 +4,8 @@ import { type Task, TaskStatus } from "../core/task.js";
 export interface BoardView {
   readonly size: number;
   readonly readyCount: number;
+  /** How many tasks are pending or held. */
+  readonly openCount: number;
   get(id: string): Task | undefined;
   /** In board order. */
   all(): Iterable<Task>;
@@ -46,6 +48,10 @@ export class TaskIndex implements BoardView {
 
   get readyCount(): number {
     return this.#ready.size;
+  }
+
+  get openCount(): number {
+    return this.count("pending") + this.count("in_progress") + this.count("landing");
   }
 
   get(id: string): Task | undefined {

@@ -4,7 +4,6 @@ import { CrewboardError, hasCode } from "../core/errors.js";
 import type { Task } from "../core/task.js";
 import { Lander } from "../team/lander.js";
 import { squareWithGit } from "../team/recovery.js";
-import { Roster } from "../team/roster.js";
 import { taskKey } from "../team/workshop.js";
 import { TeamBranch } from "../worktree/team-branch.js";
 import type { Finished, FinishOptions } from "./api.js";
@@ -99,7 +98,7 @@ async function landAsLeader(
     const { workshop } = await openSite(place, config, scratch, journal.record, teardown);
     if (!workshop.git) return undefined;
     const { branch } = workshop.git;
-    const team = { board, roster: new Roster(place.path("team.json")), policy: config, emit: journal.record };
+    const team = { board, policy: config, emit: journal.record };
     await branch.clearLocks();
     await branch.open();
     await squareWithGit(team, branch);

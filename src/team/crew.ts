@@ -1,5 +1,5 @@
 import type { TaskChange } from "../board/board.js";
-import { isOpen } from "../core/task.js";
+import { isOpen, type Task } from "../core/task.js";
 import type { TeamContext } from "./context.js";
 import { Dispatcher } from "./dispatcher.js";
 import { Lander } from "./lander.js";
@@ -42,7 +42,7 @@ export class Crew {
   /** Takes up whatever is open, the work of interrupted agents too. */
   async resume(): Promise<void> {
     this.lead.carryOn();
-    if (this.#hasOpenTasks) await this.form();
+    if (this.team.board.current.openCount > 0) await this.form();
     this.#carryOn();
     this.team.supervisor.forgetInterrupts();
   }
@@ -53,7 +53,7 @@ export class Crew {
 
   /** With no task left to do, nothing is gained by keeping worktrees warm. */
   async tidyUp(): Promise<void> {
-    if (this.#hasOpenTasks) return;
+    if (this.team.board.current.openCount > 0) return;
     for (const { path, reason } of (await this.team.workshop.clear()).kept) {
       this.team.emit({ type: "notice", level: "info", text: `The worktree ${path} stays: ${reason}.` });
     }
@@ -77,6 +77,8 @@ export class Crew {
     this.#dispatcher.enabled = true;
     this.#carryOn();
     for (const task of this.team.board.current.withStatus("landing")) this.#land(task);
+    const owners = new Set(this.team.board.current.withStatus("pending").map(({ owner }) => owner));
+    for (const owner of owners) this.#freeIfLeft(owner);
     this.poke();
   }
 
@@ -93,10 +95,6 @@ export class Crew {
     this.#lander = undefined;
     this.#prepared = undefined;
     await lander?.close();
-  }
-
-  get #hasOpenTasks(): boolean {
-    return [...this.team.board.current.all()].some(isOpen);
   }
 
   async #prepare(expected: number): Promise<void> {
@@ -127,10 +125,7 @@ export class Crew {
   #react(changes: TaskChange[]): void {
     for (const { before, after } of changes) {
       if (after.status === "landing") this.#land(after);
-      // Work can come back to a teammate, or be assigned to it, just as it leaves.
-      if (after.status === "pending" && after.owner && this.team.roster.members.get(after.owner)?.left) {
-        this.team.pulse.track(this.team.board.unreserve(after.owner));
-      }
+      if (after.status === "pending") this.#freeIfLeft(after.owner);
       if (before?.status === after.status) continue;
       if (!isOpen(after)) this.staff.closeBudget(after.id);
       if (after.status === "completed") this.team.pulse.noteProgress();
@@ -140,7 +135,13 @@ export class Crew {
     this.team.pulse.beat();
   }
 
-  #land(task: TaskChange["after"]): void {
+  /** Work can come back to a teammate, or be assigned to it, after it has left. */
+  #freeIfLeft(owner: string | undefined): void {
+    const { roster, board, pulse } = this.team;
+    if (owner && roster.members.get(owner)?.left) pulse.track(board.unreserve(owner));
+  }
+
+  #land(task: Task): void {
     const { pulse, supervisor } = this.team;
     if (this.#lander?.prepared) pulse.track(this.#lander.land(task));
     // A person's word can wake a teammate while the board is not being worked.

@@ -12,7 +12,7 @@ import type { GitSite } from "./workshop.js";
 /** An objection sends the work back. `interrupted` leaves it in the queue for the next run. */
 export type Review = (task: Task, signal: AbortSignal) => Promise<Setback | "passed" | "interrupted">;
 
-type Needs = Pick<TeamContext, "board" | "roster" | "emit"> & {
+type Needs = Pick<TeamContext, "board" | "emit"> & {
   policy: Pick<Policy, "attempts" | "baseline" | "check">;
 };
 
@@ -70,8 +70,7 @@ export class Lander {
       if (reviewed === "interrupted") return;
       const setback = reviewed === "passed" ? await this.#enqueue(task, work) : reviewed;
       if (!setback) return;
-      const keepOwner = !this.team.roster.members.get(task.owner ?? "")?.left;
-      await this.team.board.sendBack(claim, { setback, work, maxAttempts: this.team.policy.attempts, keepOwner });
+      await this.team.board.sendBack(claim, { setback, work, maxAttempts: this.team.policy.attempts, keepOwner: true });
     } catch (error) {
       unlessStale(error);
     } finally {

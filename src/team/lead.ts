@@ -1,6 +1,6 @@
 import { CrewboardError } from "../core/errors.js";
 import { LEAD, newId, USER } from "../core/ids.js";
-import { isOpen, type Task } from "../core/task.js";
+import type { Task } from "../core/task.js";
 import { element, headline, listOf } from "../core/text.js";
 import type { TurnOutcome } from "../core/turn.js";
 import type { Budget } from "../model/budget.js";
@@ -174,7 +174,7 @@ export class Lead implements Duty {
     const { policy, board } = this.team;
     const check = policy.check ? `Work lands when this passes: ${policy.check}` : "Work lands unchecked.";
     const facts = `Up to ${policy.teammates} teammates are hired for you. The board has ${boardTally(board.current)}. ${check}`;
-    const stopped = !this.options.working() && [...board.current.all()].some(isOpen);
+    const stopped = !this.options.working() && board.current.openCount > 0;
     return identityOf(this.agent, stopped ? `${facts}\n${STANDING_STILL}` : facts);
   }
 

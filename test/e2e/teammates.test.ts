@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { openTeamBoard } from "../../src/index.js";
 import { call, latch } from "../../src/testing.js";
 import {
   after,
@@ -226,6 +227,20 @@ test("leaving-releases-work: tasks that name the teammate go to another of its r
   await held.reached;
   await session.command({ type: "stop", target: "ann" });
   expect(statusesOf(await running)).toEqual({ a: "completed", b: "completed" });
+});
+
+test("leaving-releases-work: a task that was kept for the leaver while no leader ran goes to another", async () => {
+  const first = await startTeam(doTask);
+  await first.run("a");
+  await first.session.command({ type: "stop", target: "mate-1" });
+  await first.session.close();
+  const board = await openTeamBoard({ cwd: first.cwd });
+  await board.add(tasks("b"));
+  await board.assign("b", "mate-1");
+  await board.close();
+
+  const { session } = await startTeam(doTask, { cwd: first.cwd, env: first.env });
+  expect(statusesOf(await session.run({}))).toEqual({ a: "completed", b: "completed" });
 });
 
 test("a teammate that is stopped leaves no worktree, scratch folder or brief behind", async () => {
