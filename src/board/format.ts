@@ -15,6 +15,7 @@ const TAIL = "\n]}\n";
 const NEWLINE = 0x0a;
 
 const Head = z.object({ format: z.literal(FORMAT), id: z.uuid(), revision: z.int() });
+const CompiledTask = z.compile(Task);
 const WholeFile = Head.extend({ tasks: z.array(Task) });
 
 export interface Encoded {
@@ -89,7 +90,7 @@ function decodePages(bytes: Buffer, known: Buffer[]): Decoded {
       const [lines, before] = [linesOf(page, number), linesOf(known[number], number)];
       if (lines.length < PAGE_TASKS && offset + page.length < end) throw new Error("Not in pages");
       for (const [place, line] of lines.entries()) {
-        if (line !== before[place]) decoded.fresh.set(decoded.size, Task.parse(JSON.parse(line)));
+        if (line !== before[place]) decoded.fresh.set(decoded.size, taskOn(line));
         decoded.size++;
       }
     }
@@ -97,6 +98,13 @@ function decodePages(bytes: Buffer, known: Buffer[]): Decoded {
     offset += page.length;
   }
   return decoded;
+}
+
+/** Checked in full but not copied, which takes a tenth of the time. A task takes the schema's form when it is next put. */
+function taskOn(line: string): Task {
+  const task: unknown = JSON.parse(line);
+  if (!z.validate(CompiledTask, task)) throw new Error("Not a task");
+  return task;
 }
 
 /** A page ends before the comma that leads to the next one's first line. */
