@@ -14,12 +14,13 @@ const MISSING = "missing";
 /** board.json and its image in memory, which changes only to what the file has held. */
 export class BoardFile {
   readonly tasks = new TaskIndex();
-  #encoded: Encoded = { id: crypto.randomUUID(), revision: 0, pages: [] };
+  #encoded: Encoded = { id: "", revision: 0, pages: [] };
   #stamp = MISSING;
 
   constructor(readonly path: string) {}
 
   get id(): string {
+    this.#encoded.id ||= crypto.randomUUID();
     return this.#encoded.id;
   }
 
@@ -29,7 +30,7 @@ export class BoardFile {
     if (!read) return [];
     const decoded = read.bytes
       ? decode(this.path, read.bytes, this.#encoded.pages)
-      : { id: crypto.randomUUID(), revision: 0, pages: [], size: 0, fresh: new Map() };
+      : { id: "", revision: 0, pages: [], size: 0, fresh: new Map() };
     const changes = this.#adopt(decoded);
     this.#encoded = { id: decoded.id, revision: decoded.revision, pages: decoded.pages };
     this.#stamp = read.stamp;
@@ -39,8 +40,8 @@ export class BoardFile {
   /** The next revision, while `tasks` holds the `changes`. */
   encode(changes: TaskChange[]): Encoded {
     const placed = changes.map(({ after }): [number, Task] => [this.tasks.positionOf(after.id), after]);
-    const { id, revision, pages } = this.#encoded;
-    return { id, revision: revision + 1, pages: encodePages(pages, placed) };
+    const { revision, pages } = this.#encoded;
+    return { id: this.id, revision: revision + 1, pages: encodePages(pages, placed) };
   }
 
   async commit(lease: Lease, encoded: Encoded, changes: TaskChange[]): Promise<void> {

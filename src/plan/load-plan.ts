@@ -3,7 +3,6 @@ import { idFromSubject } from "../board/drafts.js";
 import { TaskFault } from "../board/task-fault.js";
 import { CrewboardError } from "../core/errors.js";
 import type { Plan, PlanFormat } from "./plan.js";
-import { parsePlan, readPlan } from "./read-plan.js";
 
 export interface LoadedPlan {
   added: string[];
@@ -22,6 +21,7 @@ export async function loadPlan(
 }
 
 export async function planOf(source: string | object): Promise<Plan> {
+  const { parsePlan, readPlan } = await import("./read-plan.js");
   return typeof source === "string" ? readPlan(source) : parsePlan(source);
 }
 

@@ -1,5 +1,4 @@
-import { closeSync, fsync, mkdirSync, openSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { closeSync, fsync, mkdirSync, openSync, promises } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
@@ -14,7 +13,10 @@ export async function writeAtomically(path: string, text: string): Promise<void>
     // No await before the library's queue, so that writes to one path land in the order asked.
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     // The library ignores a short write, and on a full disk would publish half a file. So the text goes in by its hook.
-    await writeFileAtomic(path, "", { mode: 0o600, tmpfileCreated: (temporary) => writeFile(temporary, text) });
+    await writeFileAtomic(path, "", {
+      mode: 0o600,
+      tmpfileCreated: (temporary) => promises.writeFile(temporary, text),
+    });
     await syncFolder(dirname(path));
   } catch (error) {
     throw writeFailed(path, error);

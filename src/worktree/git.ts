@@ -26,7 +26,7 @@ const HALF_REGISTERED = /failed to read .*commondir/;
 const TRIES = 5;
 
 /** Every git that this process starts carries it, so that the next leader can end those that outlive a crash. */
-export const GIT_MARK = `CREWBOARD_GIT_${process.pid}_${Math.round(performance.timeOrigin)}`;
+export const GIT_MARK = `CREWBOARD_GIT_${process.pid}_${Date.now()}`;
 
 export function gitEnvironment(): NodeJS.ProcessEnv {
   const inherited = Object.entries(process.env).filter(([name]) => INHERITED.test(name));

@@ -57,15 +57,19 @@ export function tail(text: string, most: number): string {
 /** Rows with aligned columns. The last is not padded, so free text belongs there; an empty one is left out. */
 export function table(rows: Span[][], margin = ""): Line[] {
   const widths: number[] = [];
-  for (const row of rows) {
-    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
-  }
-  const gap = (cell: Span, column: number): string =>
-    widths[column] ? " ".repeat(widths[column] - textOf(cell).length + 2) : "";
-  return rows.map((row) => [
-    margin,
-    ...row.flatMap((cell, column) => (column < row.length - 1 ? [cell, gap(cell, column)] : [cell])),
-  ]);
+  const widen = (cell: Span, column: number): void => {
+    widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
+  };
+  for (const row of rows) row.forEach(widen);
+  return rows.map((row) => {
+    const line: Span[] = [];
+    let gap = margin;
+    row.forEach((cell, column) => {
+      line.push(gap, cell);
+      gap = widths[column] ? " ".repeat(widths[column] - textOf(cell).length + 2) : "";
+    });
+    return line;
+  });
 }
 
 /** The parts that have lines, with a blank line between each two. */
