@@ -8,7 +8,7 @@ import { backlog, type Draft, makeRepository, seeded } from "./generate.js";
 import { type Inputs, inTurns, type Measure, timed, timesLess } from "./measure.js";
 import { newFolder } from "./team.js";
 
-const CLI = createRequire(import.meta.url).resolve("#dist/cli.js");
+const CLI = createRequire(import.meta.url).resolve("#dist/cli.cjs");
 const ROUNDS = 11;
 
 /** Whole processes, on the same 1,000 tasks. Backlog.md has no claim, so it starts and assigns a task that is named. */

@@ -165,7 +165,7 @@ async function runTeam(folder: string): Promise<void> {
   git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Start");
 
   const flags = ["--agent", "claude", "--allow", "Bash", "--check", "test -s start.txt", "--max-time", "5m", "--json"];
-  const argv = [resolve("dist/cli.js"), "run", "--plan", join(work, "plan.json"), ...flags];
+  const argv = [resolve("dist/cli.cjs"), "run", "--plan", join(work, "plan.json"), ...flags];
   const run = spawn(process.execPath, argv, { cwd, env, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(run, "exit");
   const usedTeamTool = new Set<string>();

@@ -60,7 +60,7 @@ function flagsOf({ teammates, setup, check, sandbox }: Options): string[] {
 }
 
 async function runTeam(args: string[], cwd: string, env: Record<string, string>): Promise<boolean> {
-  const cli = createRequire(import.meta.url).resolve("#dist/cli.js");
+  const cli = createRequire(import.meta.url).resolve("#dist/cli.cjs");
   const run = execa(process.execPath, [cli, "run", "--json", ...args], { cwd, env, stderr: "inherit", reject: false });
   const counts = new Map<string, number>();
   const count = (what: string): unknown => counts.set(what, (counts.get(what) ?? 0) + 1);

@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 import { relativesOf } from "../../src/system/processes.js";
 import { CHECK, LIST, listOf, type Scenario } from "./scenario.js";
 
-const CLI = createRequire(import.meta.url).resolve("#dist/cli.js");
+const CLI = createRequire(import.meta.url).resolve("#dist/cli.cjs");
 const HANG_MS = 120_000;
 
 export interface Exit {

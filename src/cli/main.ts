@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { CommanderError } from "commander";
 import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import { EXIT } from "./exit.js";
@@ -20,14 +19,16 @@ for (const stream of [process.stdout, process.stderr]) {
 // Node ignores this signal, so that a write past `ulimit -f` fails with an error. The lock library would die of it.
 process.on("SIGXFSZ", () => {});
 
-try {
-  const args = withDefaultCommand(program, process.argv.slice(2));
-  await loadCommands(program, args);
-  await program.parseAsync(args, { from: "user" });
-} catch (error) {
+run().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) fail(error);
   else if (error.code === "commander.help" && error.exitCode !== 0) process.exitCode = EXIT.badInput;
   else if (error.exitCode !== 0) fail(new CrewboardError("invalid_input", error.message.replace(/^error: /, "")));
+});
+
+async function run(): Promise<void> {
+  const args = withDefaultCommand(program, process.argv.slice(2));
+  await loadCommands(program, args);
+  await program.parseAsync(args, { from: "user" });
 }
 
 function fail(error: unknown): void {

@@ -27,13 +27,15 @@ async function installed() {
   const cwd = tempFolder();
   const home = join(cwd, "node_modules/crewboard");
   const { files, dependencies } = JSON.parse(readFileSync("package.json", "utf8"));
-  for (const path of ["package.json", ...files]) cpSync(path, join(home, path), { recursive: true });
+  // Other tests are filling the CLI's cache meanwhile.
+  const filter = (path) => !path.endsWith(".cache");
+  for (const path of ["package.json", ...files]) cpSync(path, join(home, path), { recursive: true, filter });
   await run(TSC, ["-p", "tsconfig.build.json", "--outDir", join(home, "dist/types")]);
   for (const name of [...Object.keys(dependencies), "@types/node"]) {
     mkdirSync(dirname(join(cwd, "node_modules", name)), { recursive: true });
     symlinkSync(resolve("node_modules", name), join(cwd, "node_modules", name));
   }
-  return { cwd, cli: join(home, "dist/cli.js") };
+  return { cwd, cli: join(home, "dist/cli.cjs") };
 }
 
 test("the package runs its demo and type-checks a strict program, with its declared dependencies alone", async () => {

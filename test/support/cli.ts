@@ -6,7 +6,7 @@ import { makeRepository } from "./repository.js";
 import { doTask } from "./team.js";
 import { tempFolder } from "./temp.js";
 
-export const CLI = createRequire(import.meta.url).resolve("#dist/cli.js");
+export const CLI = createRequire(import.meta.url).resolve("#dist/cli.cjs");
 
 /** A user's environment with no provider, no git identity and a state folder of its own. */
 export function cliEnvironment(extra = {}) {
