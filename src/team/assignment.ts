@@ -14,6 +14,7 @@ export class Assignment {
   /** Set once the worktree is ready for the task. */
   begun: Begun | undefined;
   reminded = false;
+  handedIn = false;
   /** What the file tools have written since the author was last told of ignored files. */
   readonly written = new Set<string>();
   #attemptBudget: Budget;
@@ -86,7 +87,9 @@ export class Assignment {
   /** Hands the work in, or throws the reason why the author must go on. */
   async submit(summary: string | undefined, signal: AbortSignal): Promise<string> {
     try {
-      return await this.#submit(summary, signal);
+      const receipt = await this.#submit(summary, signal);
+      this.handedIn = true;
+      return receipt;
     } catch (error) {
       if (error instanceof Reworded) this.known = error.task;
       throw error;

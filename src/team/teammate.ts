@@ -86,10 +86,12 @@ export class Teammate implements Duty {
     return this.team.requests.parks(this.member.name) || [...this.agent.descendants()].some((child) => child.turn);
   }
 
-  /** It will be available as soon as the write that is being made has ended its turn. */
+  /** It is handing its work in, and will be available as soon as that has ended its turn. */
   get finishing(): boolean {
     const { name, orders } = this.agent;
-    return !!this.assignment?.handingIn && orders.length === 0 && !this.team.mailboxes.unread(name).some(wakes);
+    // An outside agent may take seconds over its last words.
+    const leaving = this.assignment?.handingIn || (this.#assignment?.handedIn && !this.profile.runner);
+    return !!leaving && orders.length === 0 && !this.team.mailboxes.unread(name).some(wakes);
   }
 
   async workplace(): Promise<string> {
