@@ -58,7 +58,8 @@ describe.skipIf(NO_TMUX)("in a terminal (needs tmux)", () => {
     expect(requests.at(-1).latest).toContain("Feedback: yes, but too many steps");
 
     terminal.press("C-o", "y", "Enter");
-    await terminal.shows(/All has landed.*1 of 1 completed.*› yn/s);
+    // Only once the lead is idle does Ctrl-C leave without a warning.
+    await terminal.shows(/All has landed.*lead +\S+ +idle.*1 of 1 completed.*› yn/s);
     expect(git(cwd, "show", `${BRANCH}:a.txt`)).toBe("a");
     terminal.press("C-c", "C-c");
     await terminal.shows(/Done: 1 of 1 completed.*git merge crewboard\/team.*exit code 0/s);
