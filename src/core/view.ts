@@ -32,6 +32,8 @@ export class TeamView {
   run?: RunInfo;
   /** Those of the last one that did anything. Opening a team to look at it leaves its report as it was. */
   lastWork?: RunInfo;
+  /** False from a leader's start until it does something. */
+  hasWorked = true;
   startedAt = 0;
   lastEventAt = 0;
   ending?: Ending & { at: number };
@@ -48,10 +50,9 @@ export class TeamView {
   /** The checks and set-ups that are running. */
   readonly commands = new Map<string, EventOf<"command_started">>();
   readonly workflows = new Map<string, WorkflowView>();
-  #hasWorked = true;
 
   apply(event: Event): void {
-    if (!this.#hasWorked && isWork(event)) this.#beginWork(event.at);
+    if (!this.hasWorked && isWork(event)) this.#beginWork(event.at);
     this.seq = event.seq;
     this.lastEventAt = event.at;
     this.#applyToTeam(event);
@@ -94,7 +95,7 @@ export class TeamView {
         // The new leader opens again those that still stand.
         this.requests.clear();
         this.run = event.run;
-        this.#hasWorked = false;
+        this.hasWorked = false;
         if (!this.lastWork) this.startedAt = event.at;
         break;
       case "run_started":
@@ -143,7 +144,7 @@ export class TeamView {
   }
 
   #beginWork(at: number): void {
-    this.#hasWorked = true;
+    this.hasWorked = true;
     this.lastWork = this.run;
     this.startedAt = at;
     this.ending = undefined;

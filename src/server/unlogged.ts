@@ -16,7 +16,7 @@ export async function* unloggedChanges(team: Team, seqRead: () => number, until:
     if (seq !== seqRead()) continue;
     const started = performance.now();
     const view = await team.view();
-    // Each look reads the whole log, so a long one is looked at less often.
+    // Each look reads the whole board, so a large one is looked at less often.
     pause = Math.max(POLL_MS, (performance.now() - started) / POLL_SHARE);
     if (view.live || view.seq !== seqRead()) continue;
     const telling = JSON.stringify([view.seq, stateOf(view)]);

@@ -7,6 +7,7 @@ import { squareWithGit } from "../team/recovery.js";
 import { taskKey } from "../team/workshop.js";
 import { TeamBranch } from "../worktree/team-branch.js";
 import type { Finished, FinishOptions } from "./api.js";
+import { readCheckpoint } from "./checkpoint.js";
 import { Journal, replay } from "./journal.js";
 import { takeLeadership } from "./leadership.js";
 import { configure, type SessionOptions } from "./options.js";
@@ -42,7 +43,7 @@ export async function finishTask(
     await board.submit(claim, { work, summary });
     await branch.saveRef(taskKey(id), work);
   }
-  let { check } = replay(place.path("events.jsonl")).run ?? {};
+  let { check } = replay(place, readCheckpoint(place)).run ?? {};
   for (;;) {
     const task = await board.get(id);
     if (task.commit && !check) return { ...task, unchecked: true };
@@ -88,7 +89,7 @@ async function landAsLeader(
     const { scratch, resign } = await takeLeadership(place);
     teardown.add(resign);
     // The check is the one that the team last ran with, unless the settings name another.
-    const journal = new Journal(place.path("events.jsonl"), () => {});
+    const journal = new Journal(place, () => {});
     teardown.add(() => journal.close());
     const given = configure(options, place.root);
     const last = journal.view.lastWork;

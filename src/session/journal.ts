@@ -1,18 +1,21 @@
 import { EventEmitter } from "node:events";
+import { isDeepStrictEqual } from "node:util";
 import type { Board, TaskChange } from "../board/board.js";
 import { messageOf } from "../core/errors.js";
 import { type Emit, Event, type EventBody } from "../core/events.js";
-import type { Task } from "../core/task.js";
-import { TeamView } from "../core/view.js";
+import type { TeamView } from "../core/view.js";
 import { AppendLog, readLog } from "../system/append-log.js";
 import { changeOf } from "../team/task-change.js";
+import { advanceCheckpoint, type Checkpoint, readCheckpoint } from "./checkpoint.js";
+import type { Place } from "./place.js";
 
 /** Events that are known together share a write to the log. */
 const EVENTS_A_WRITE = 256;
+/** Seeing whether the checkpoint is due takes two system calls. */
+const EVENTS_BETWEEN_LOOKS = 256;
 
-export function replay(path: string): TeamView {
-  const view = new TeamView();
-  for (const event of readLog(path, Event)) view.apply(event);
+export function replay(place: Place, { view, cursor }: Checkpoint): TeamView {
+  for (const event of readLog(place.path("events.jsonl"), Event, cursor)) view.apply(event);
   return view;
 }
 
@@ -22,15 +25,20 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
   readonly #log: AppendLog<Event>;
   readonly #queue: EventBody[] = [];
   #closed = false;
+  /** The checkpoint's offset. Absent once a write has failed, as the view then holds more than the log. */
+  #checkpoint: number | undefined;
+  #lookedAt = 0;
 
   constructor(
-    path: string,
+    private readonly place: Place,
     private readonly onWriteError: (error: unknown) => void,
   ) {
     super();
     this.setMaxListeners(0);
-    this.view = replay(path);
-    this.#log = new AppendLog(path);
+    const checkpoint = readCheckpoint(place, { withTasks: true });
+    this.#checkpoint = checkpoint.cursor.offset;
+    this.view = replay(place, checkpoint);
+    this.#log = new AppendLog(place.path("events.jsonl"));
   }
 
   readonly record: Emit = (body) => this.#recordAll([body]);
@@ -42,13 +50,14 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
         changes.map(({ before, after: task }) => ({ type: "task_changed", change: changeOf(before, task), task })),
       );
     const known = Array.from(board.current.all(), (after) => ({ before: this.view.tasks.get(after.id), after }));
-    tell(known.filter(({ before, after }) => !before || fingerprint(before) !== fingerprint(after)));
+    tell(known.filter(({ before, after }) => !isDeepStrictEqual(before, after)));
     // A board that the user has replaced may lack tasks that the log knows.
     for (const id of this.view.tasks.keys()) if (!board.current.get(id)) this.view.tasks.delete(id);
     board.onChange(tell);
   }
 
   close(): void {
+    this.#advanceCheckpoint();
     this.#closed = true;
     this.#log.close();
     this.removeAllListeners();
@@ -66,6 +75,13 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
       done += events.length;
     }
     this.#queue.length = 0;
+    if (this.view.seq >= this.#lookedAt + EVENTS_BETWEEN_LOOKS) this.#advanceCheckpoint();
+  }
+
+  #advanceCheckpoint(): void {
+    if (this.#closed || this.#queue.length > 0 || this.#checkpoint === undefined) return;
+    this.#lookedAt = this.view.seq;
+    this.#checkpoint = advanceCheckpoint(this.place, this.view, this.#checkpoint);
   }
 
   #write(bodies: EventBody[]): Event[] {
@@ -75,6 +91,7 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
     try {
       if (seq > this.view.seq) this.#log.append(...events.filter(isLogged));
     } catch (error) {
+      this.#checkpoint = undefined;
       this.onWriteError(error);
     }
     return events;
@@ -90,9 +107,4 @@ export class Journal extends EventEmitter<{ event: [Event] }> {
       }
     }
   }
-}
-
-function fingerprint(task: Task): string {
-  const fields = Object.entries(task).filter(([, value]) => value !== undefined);
-  return JSON.stringify(fields.sort(([a], [b]) => (a < b ? -1 : 1)));
 }

@@ -51,7 +51,7 @@ async function leaveDecision(place: Place, id: string, decision: Decision): Prom
       );
     await roster.decide(standing.request, decision);
     // The decision is safe in the roster; the event only keeps `status` true.
-    const journal = new Journal(place.path("events.jsonl"), () => {});
+    const journal = new Journal(place, () => {});
     journal.record({ type: "request_closed", id, decision });
     journal.close();
   } finally {

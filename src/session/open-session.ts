@@ -56,7 +56,7 @@ async function startUp(options: SessionOptions, teardown: Teardown): Promise<Ses
   const { scratch, resign } = await takeLeadership(place, control.address);
   teardown.add(resign);
 
-  const journal = new Journal(place.path("events.jsonl"), fail);
+  const journal = new Journal(place, fail);
   const emit = journal.record;
   teardown.add(() => journal.close());
   const turns = new ThreadRunner({

@@ -37,6 +37,7 @@ export class Place {
       | "team.json"
       | "leader.json"
       | "events.jsonl"
+      | "checkpoint.jsonl"
       | "mail.jsonl"
       | "transcripts"
       | "processes"

@@ -9,10 +9,11 @@ import { checkMessageSize } from "../core/mail.js";
 import { parse } from "../core/parse.js";
 import type { Report } from "../core/report.js";
 import { listOf } from "../core/text.js";
-import { TeamView } from "../core/view.js";
+import type { TeamView } from "../core/view.js";
 import { readLog, seekLog } from "../system/append-log.js";
 import { TeamBranch } from "../worktree/team-branch.js";
 import type { Cleaned, Finished, FinishOptions, Team, TranscriptEntry } from "./api.js";
+import { readCheckpoint } from "./checkpoint.js";
 import { sendCommand } from "./control.js";
 import { liveLeader, takeLeadership } from "./leadership.js";
 import { leaveForNextRun } from "./next-run.js";
@@ -43,8 +44,8 @@ export class StoredTeam implements Team {
   }
 
   async view(): Promise<TeamView> {
-    const view = new TeamView();
-    for await (const events of batches(readLog(this.#place.path("events.jsonl"), Event))) {
+    const { view, cursor } = readCheckpoint(this.#place);
+    for await (const events of batches(readLog(this.#place.path("events.jsonl"), Event, cursor))) {
       for (const event of events) view.apply(event);
     }
     if (!liveLeader(this.#place)) view.goQuiet();
