@@ -13,7 +13,7 @@ const COUNT = 4000;
 async function teamWithLongLog() {
   const team = await openTeam({ cwd: makeRepository() });
   const path = join(team.folder, "events.jsonl");
-  const log = new AppendLog(path);
+  const log = new AppendLog(path, { shared: true });
   for (let seq = 1; seq <= COUNT; seq++) {
     log.append({ type: "notice", level: "info", text: "é".repeat(seq === 2000 ? 300_000 : 500), seq, at: 0 });
     if (seq % 100 === 50) appendFileSync(path, '{"type":"noti');
