@@ -8,7 +8,7 @@ import { backlog, type Draft, makeRepository, seeded } from "./generate.js";
 import { type Inputs, inTurns, type Measure, timed, timesLess } from "./measure.js";
 import { newFolder } from "./team.js";
 
-const CLI = createRequire(import.meta.url).resolve("#dist/cli.cjs");
+export const CLI = createRequire(import.meta.url).resolve("#dist/cli.cjs");
 const ROUNDS = 11;
 
 /** Whole processes, on the same 1,000 tasks. Backlog.md has no claim, so it starts and assigns a task that is named. */
@@ -34,7 +34,7 @@ export async function measureCli({ seed, folder }: Inputs): Promise<Measure[]> {
   for (const { ours, theirs } of cases) {
     const times = await inTurns(
       ROUNDS,
-      () => timeCommand(cwd, ours),
+      () => timed(() => run(cwd, process.execPath, [CLI, ...ours.split(" ")])),
       () => timed(() => run(cwd, "backlog", theirs().split(" "))),
     );
     measures.push(timesLess(`\`${ours}\` on 1,000 tasks, whole process`, ...times, "ms", 5));
@@ -42,13 +42,8 @@ export async function measureCli({ seed, folder }: Inputs): Promise<Measure[]> {
   return measures;
 }
 
-/** One whole process of the built CLI. */
-export function timeCommand(cwd: string, command: string, env = process.env): Promise<number> {
-  return timed(() => run(cwd, process.execPath, [CLI, ...command.split(" ")], env));
-}
-
-function run(cwd: string, program: string, args: string[], env = process.env): void {
-  execFileSync(program, args, { cwd, env, stdio: "pipe", maxBuffer: Infinity });
+function run(cwd: string, program: string, args: string[]): void {
+  execFileSync(program, args, { cwd, stdio: "pipe", maxBuffer: Infinity });
 }
 
 /** Its look at remotes and other branches is turned off, since ours does neither. */

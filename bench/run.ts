@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { Argument, InvalidArgumentError, program } from "commander";
 import { messageOf } from "../src/core/errors.js";
 import { type Inputs, type Measure, meetsGoal } from "./measure.js";
+import type { Part } from "./scale.js";
 
 const ROWS: Record<string, (inputs: Inputs) => Promise<Measure[]>> = {
   plans: async (inputs) => (await import("./plans.js")).measurePlans(inputs),
@@ -18,14 +19,23 @@ const ROWS: Record<string, (inputs: Inputs) => Promise<Measure[]>> = {
   cli: async (inputs) => (await import("./cli.js")).measureCli(inputs),
   memory: async (inputs) => (await import("./memory.js")).measureMemory(inputs),
   workflow: async (inputs) => (await import("./workflow.js")).measureWorkflow(inputs),
-  scale: async (inputs) => (await import("./scale.js")).measureScale(inputs),
 };
-const USUAL_ROWS = Object.keys(ROWS).filter((row) => row !== "scale");
+const USUAL_ROWS = Object.keys(ROWS);
+const SCALE_PARTS: Part[] = ["board", "team", "files", "lines", "steps", "messages", "history"];
+for (const part of SCALE_PARTS) {
+  ROWS[`scale-${part}`] = async (inputs) => (await import("./scale.js")).measureScale(part, inputs);
+}
+const SCALE_ROWS = Object.keys(ROWS).slice(USUAL_ROWS.length);
 
 program
   .name("npm run bench --")
   .description("Measures Crewboard beside its baselines. Exits with 1 if a goal is missed or a row cannot be measured.")
-  .addArgument(new Argument("[rows...]", "the rows to measure; by default all but scale").choices(Object.keys(ROWS)))
+  .addArgument(
+    new Argument("[rows...]", "the rows to measure; by default all but those of scale").choices([
+      ...Object.keys(ROWS),
+      "scale",
+    ]),
+  )
   .option("--seed <number>", "generates other inputs", parseSeed, 1)
   .option("--graph <files...>", "plans for the row `plans`, in place of the generated ones", [])
   .option("--in-process", "measures one row in this process, as a profiler needs")
@@ -33,7 +43,10 @@ program
 const { seed, graph: graphs, inProcess } = program.opts<{ seed: number; graph: string[]; inProcess?: true }>();
 
 if (inProcess) await measureHere(program.args[0] ?? "");
-else await measureEach(program.args.length > 0 ? program.args : USUAL_ROWS);
+else
+  await measureEach(
+    program.args.length > 0 ? program.args.flatMap((row) => (row === "scale" ? SCALE_ROWS : row)) : USUAL_ROWS,
+  );
 
 /** A process for each row, so that none inherits another's heap or compiled code. */
 async function measureEach(rows: string[]): Promise<void> {

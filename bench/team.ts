@@ -33,7 +33,10 @@ export async function withSession<T>(
 export async function finishPlan(session: Session, tasks: TaskDraft[]): Promise<void> {
   const report = await session.run({ plan: tasks });
   const unfinished = report.tasks.find(({ status }) => status !== "completed");
-  if (unfinished) throw new Error(`Task ${unfinished.id} was left ${unfinished.status}: ${report.reason}`);
+  if (unfinished)
+    throw new Error(
+      `Task ${unfinished.id} was left ${unfinished.status}: ${unfinished.setback?.detail ?? report.reason}`,
+    );
 }
 
 export function submit(taskId: string | undefined): ScriptedCall {
