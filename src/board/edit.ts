@@ -65,7 +65,7 @@ export function taskIn(tasks: BoardView, id: string): Task {
   throw new CrewboardError("task_unknown", `There is no task ${JSON.stringify(id)}. The board has: ${listOf(ids)}.`);
 }
 
-/** Both must have been through the schema, which fixes the order of their keys. */
+/** The schema fixes the order of keys. A line that a person has reordered counts as changed, once. */
 export function sameTask(one: Task, other: Task): boolean {
   return one.status === other.status && JSON.stringify(one) === JSON.stringify(other);
 }
