@@ -312,7 +312,7 @@ test("the lead is woken for a failed task, and its re-plan is carried out", asyn
 
   expect(await team.session.run({ goal: "Go" })).toMatchObject({ outcome: "done" });
   expect(team.requestsOf("lead")[2].latest).toMatch(/type="task_failed"[\s\S]*It blocks: b[\s\S]*The API is gone/);
-  expect(team.requestsOf("mate-1")[1].latest).toContain("Try the other way");
+  expect(team.model.requests.findLast(({ taskId }) => taskId === "a").latest).toContain("Try the other way");
 });
 
 test("the lead reads the team's branch as it moves", async () => {
