@@ -14,7 +14,8 @@ export interface Ranked {
 
 /**
  * Chooses up to `width` batches to check side by side, each on top of the tip. While all goes well that is one batch.
- * After a red round the queue is `wary`, and spare lanes search the newcomers before their batch has failed.
+ * Suspects come first, since each round that a red task stays hidden also puts off its mending. After a red round the
+ * queue is `wary`, and the lanes that are left search the newcomers before their batch has failed.
  */
 export function chooseBatches<T extends Ranked>(waiting: T[], width: number, wary: boolean): T[][] {
   const those = (...kinds: Standing["kind"][]): T[] => waiting.filter(({ standing }) => kinds.includes(standing.kind));
@@ -23,15 +24,18 @@ export function chooseBatches<T extends Ranked>(waiting: T[], width: number, war
 
   const [cleared, fresh] = [those("cleared"), those("fresh")];
   // Cleared entries also go by themselves, so that a bad newcomer does not hold them up again.
-  const whole = [those("cleared", "fresh"), fresh.length > 0 && width > 2 ? cleared : []].filter(
-    (batch) => batch.length > 0,
-  );
-  const lanes = Math.max(1, width - whole.length);
+  const proven = cleared.length > 0 && fresh.length > 0 && width > 2 ? [cleared] : [];
+  const whole = cleared.length + fresh.length > 0 ? [those("cleared", "fresh")] : [];
+  const lanes = Math.max(1, width - proven.length - whole.length);
   const searches = [...new Set(those("suspect").map(({ standing }) => standing))].map((red) =>
     waiting.filter(({ standing }) => standing === red),
   );
-  if (wary && fresh.length > 1 && lanes >= 2 * (searches.length + 1)) searches.push(fresh);
-  return [...divide(searches, lanes).slice(0, lanes), ...whole].slice(0, width);
+  const chosen = [...divide(searches, lanes).slice(0, lanes), ...proven];
+  const left = width - chosen.length;
+  // The whole lands most if all is well. It gives way where its lane is needed for halves, or for one newcomer in each.
+  const parts = left === 2 || left === fresh.length ? left : left - 1;
+  if (wary && fresh.length > 1 && parts > 1) chosen.push(...split(fresh, parts));
+  return [...chosen, ...whole].slice(0, width);
 }
 
 /** Halves each batch, then gives every spare lane to the batch whose parts are largest. */
