@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ClaimRef } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
 import type { Setback, Task } from "../core/task.js";
@@ -8,6 +9,9 @@ import { unlessStale } from "./assignment.js";
 import type { Policy, TeamContext } from "./context.js";
 import { afterLanding, squareWithGit } from "./recovery.js";
 import type { GitSite } from "./workshop.js";
+
+/** Tidying up after a landing waits this long, so as not to take a core from the tasks that it has unblocked. */
+const GIVE_WAY_MS = 25;
 
 /** An objection sends the work back. `interrupted` leaves it in the queue for the next run. */
 export type Review = (task: Task, signal: AbortSignal) => Promise<Setback | "passed" | "interrupted">;
@@ -84,7 +88,7 @@ export class Lander {
     return this.#queue.close();
   }
 
-  async #enqueue({ id, subject, summary, token }: Task, work: string): Promise<Setback | undefined> {
+  async #enqueue({ id, subject, summary, token, blocks }: Task, work: string): Promise<Setback | undefined> {
     const { board } = this.team;
     const verdict = await this.#queue.submit({
       id,
@@ -97,7 +101,9 @@ export class Lander {
     if (verdict.kind === "conflict") {
       return { kind: "conflict", detail: `It conflicts with work that landed first, in ${listOf(verdict.files)}.` };
     }
-    if (verdict.kind === "landed") await afterLanding(this.team, this.site.branch, id);
+    if (verdict.kind === "dropped") return undefined;
+    if (blocks.length > 0) await sleep(GIVE_WAY_MS);
+    await afterLanding(this.team, this.site.branch, id);
     return undefined;
   }
 
