@@ -28,11 +28,24 @@ export interface Outcome {
 /** Starts short programs of the runtime's own choosing, from shells that it keeps until it is closed. */
 export class Launcher {
   #idle: Shell[] = [];
+  readonly #running = new Set<Promise<Outcome>>();
   #closed = false;
 
   constructor(private readonly env: NodeJS.ProcessEnv) {}
 
-  async run(launch: Launch): Promise<Outcome> {
+  run(launch: Launch): Promise<Outcome> {
+    const running = this.#run(launch).finally(() => this.#running.delete(running));
+    this.#running.add(running);
+    return running;
+  }
+
+  /** Waits for the programs that are running. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await Promise.allSettled([...this.#running, ...this.#idle.splice(0).map((shell) => shell.close())]);
+  }
+
+  async #run(launch: Launch): Promise<Outcome> {
     const command = commandOf(launch);
     this.#idle = this.#idle.filter(({ alive }) => alive);
     const shell = this.#idle.pop() ?? new Shell(this.env);
@@ -40,11 +53,6 @@ export class Launcher {
     if (this.#closed || this.#idle.length === MOST_IDLE) await shell.close();
     else this.#idle.push(shell);
     return outcome;
-  }
-
-  async close(): Promise<void> {
-    this.#closed = true;
-    await Promise.all(this.#idle.splice(0).map((shell) => shell.close()));
   }
 }
 

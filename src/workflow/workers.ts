@@ -20,7 +20,7 @@ export function teamWorkers(team: TeamContext, runId: string, ref: string, roles
       // Made on first use: a replay needs none.
       base = { commit, room: () => (room ??= git.roomAt(roomName, commit)) };
       const status = ref === "HEAD" ? await readStatus(git.branch.git) : undefined;
-      if (status && (status.staged || status.unstaged.length > 0)) {
+      if (status && status.staged.length + status.unstaged.length > 0) {
         const text = "Workers see the last commit, and not your uncommitted changes. Commit any that they should see.";
         team.emit({ type: "notice", level: "warning", text });
       }

@@ -33,6 +33,14 @@ export function gitEnvironment(): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(inherited), LC_ALL: "C", GIT_TERMINAL_PROMPT: "0", [GIT_MARK]: "1" };
 }
 
+/** Git compares each path that it is given with every file in the index, so naming more is no quicker than a scan. */
+export const MOST_PATHS = 50;
+
+/** The last arguments of a command that is to touch these paths and no others. */
+export function onlyPaths(paths: string[]): string[] {
+  return ["--", ...paths.map((path) => `:(literal)${path}`)];
+}
+
 export function gitMissing(): CrewboardError {
   return new CrewboardError("setup_failed", "Crewboard needs git 2.38 or later on the PATH. Install it and run again.");
 }
@@ -44,7 +52,8 @@ interface Options {
 
 /**
  * Runs git in one folder. With `gitDir` it never looks at that folder's `.git`, which an agent may have rewritten.
- * It goes through simple-git, unless it has a `launcher`: that is for the many small commands of each task.
+ * It goes through simple-git, which leaves nothing to close. Only the dozen small commands of each task take a
+ * `launcher`, because a fork of Node for each would cost as much as the command and hold up the whole team meanwhile.
  */
 export class Git {
   constructor(

@@ -10,14 +10,13 @@ import { type Status, workFilter } from "./staging.js";
 /** Masks the secrets that the work has put into files, before git stores them. Gives the files that it changed. */
 export async function scrub(git: Git, status: Status, record: WorktreeRecord, secrets: string[]): Promise<string[]> {
   if (secrets.length === 0) return [];
-  const hasStaged = status.staged || status.head !== record.base;
+  const hasStaged = status.staged.length > 0 || status.head !== record.base;
   const staged = hasStaged ? await git.records(["diff-index", "--cached", "--name-only", "-z", record.base, "--"]) : [];
   const scrubbed: string[] = [];
   for (const path of new Set([...status.unstaged, ...staged].filter(workFilter(git.folder, record)))) {
     const file = join(git.folder, path);
-    const stats = await lstat(file).catch(ifMissing);
-    if (!stats?.isFile() || stats.size > LIMITS.editableBytes) continue;
-    const bytes = await readFile(file);
+    const bytes = await bytesOf(file);
+    if (!bytes) continue;
     const found = secrets.filter((secret) => bytes.includes(secret));
     if (found.length === 0) continue;
     // One that the user has committed there is not ours to take out.
@@ -29,4 +28,10 @@ export async function scrub(git: Git, status: Status, record: WorktreeRecord, se
     scrubbed.push(path);
   }
   return scrubbed;
+}
+
+/** What a plain file holds, unless it is too large to look through. */
+export async function bytesOf(file: string): Promise<Buffer | undefined> {
+  const stats = await lstat(file).catch(ifMissing);
+  return stats?.isFile() && stats.size <= LIMITS.editableBytes ? readFile(file) : undefined;
 }

@@ -1,6 +1,6 @@
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { Git } from "./git.js";
+import { Git, onlyPaths } from "./git.js";
 import type { WorktreeRecord } from "./record.js";
 import { parseChanges } from "./trees.js";
 
@@ -12,8 +12,8 @@ const FIELDS_BEFORE_PATH: Record<string, number> = { "1": 8, u: 10, "?": 1 };
 
 export interface Status {
   head: string;
-  /** The index differs from HEAD. */
-  staged: boolean;
+  /** Paths at which the index differs from HEAD. */
+  staged: string[];
   /** Paths that differ from the index, or are not in it. */
   unstaged: string[];
 }
@@ -22,7 +22,7 @@ export async function readStatus(git: Git): Promise<Status> {
   const flags = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"];
   // Looking inside a submodule would mean trusting its `.git` file.
   const args = ["status", ...flags, "--ignore-submodules=dirty"];
-  const status: Status = { head: "", staged: false, unstaged: [] };
+  const status: Status = { head: "", staged: [], unstaged: [] };
   for (const record of await git.records(args, { env: { GIT_OPTIONAL_LOCKS: "0" } })) {
     const fields = record.split(" ");
     const [kind = "", state = "", value = ""] = fields;
@@ -30,9 +30,9 @@ export async function readStatus(git: Git): Promise<Status> {
       if (state === "branch.oid") status.head = value;
       continue;
     }
-    if (kind !== "?" && !state.startsWith(".")) status.staged = true;
-    if (kind === "1" && state.endsWith(".")) continue;
     const path = fields.slice(FIELDS_BEFORE_PATH[kind]).join(" ");
+    if (kind !== "?" && !state.startsWith(".")) status.staged.push(path);
+    if (kind === "1" && state.endsWith(".")) continue;
     if (kind === "?" && DRAFT.test(path)) continue;
     for (const file of await filesAt(git, path)) status.unstaged.push(file);
   }
@@ -53,10 +53,10 @@ async function filesAt(git: Git, path: string): Promise<string[]> {
 
 /** Those of `paths` that are there, and that git ignores. */
 export async function ignoredAmong(git: Git, status: Status, paths: string[]): Promise<string[]> {
-  const changed = new Set(status.unstaged);
-  const unseen = paths.filter((path) => !changed.has(path)).map((path) => `:(literal)${path}`);
+  const changed = new Set([...status.staged, ...status.unstaged]);
+  const unseen = paths.filter((path) => !changed.has(path));
   if (unseen.length === 0) return [];
-  return git.records(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ...unseen]);
+  return git.records(["ls-files", "-z", "--others", "--ignored", "--exclude-standard", ...onlyPaths(unseen)]);
 }
 
 /** Changes whenever the file does. */
@@ -76,16 +76,22 @@ export function workFilter(folder: string, record: WorktreeRecord): (path: strin
   return (path) => !included.has(path) && (!leftovers.has(path) || leftovers.get(path) !== stampOf(folder, path));
 }
 
-/** Brings the index to the base plus the work in the folder, whatever the agent staged or committed by itself. */
-export async function stageWork(git: Git, status: Status, record: WorktreeRecord): Promise<void> {
+/**
+ * Brings the index to the base plus the work in the folder, whatever the agent staged or committed by itself.
+ * Says whether there was anything to do.
+ */
+export async function stageWork(git: Git, status: Status, record: WorktreeRecord): Promise<boolean> {
   const isWork = workFilter(git.folder, record);
-  if (status.staged || status.head !== record.base) {
+  const unstaged = status.unstaged.filter(isWork);
+  const hasStaged = status.staged.length > 0 || status.head !== record.base;
+  if (hasStaged) {
     const staged = parseChanges(await git.records(["diff-index", "--cached", "-z", record.base, "--"]));
     const strays = staged.filter(({ path, status }) => !isWork(path) || (status === "added" && DRAFT.test(path)));
     const restored = strays.map(({ path, before }) => `${before.mode} ${before.id}\t${path}`);
     await updateIndex(git, ["--index-info"], restored);
   }
-  await updateIndex(git, ["--add", "--remove", "--replace", "--stdin"], status.unstaged.filter(isWork));
+  await updateIndex(git, ["--add", "--remove", "--replace", "--stdin"], unstaged);
+  return hasStaged || unstaged.length > 0;
 }
 
 async function updateIndex(git: Git, flags: string[], records: string[]): Promise<void> {

@@ -60,7 +60,7 @@ export async function hasSubmoduleChanges(parent: Git): Promise<boolean> {
   for (const { git, gitDir, commit } of await listSubmodules(parent)) {
     if (!existsSync(join(gitDir, "index")) || !existsSync(git.folder)) continue;
     const { head, staged, unstaged } = await readStatus(git);
-    if (head !== commit || staged || unstaged.length > 0 || (await hasSubmoduleChanges(git))) return true;
+    if (head !== commit || staged.length > 0 || unstaged.length > 0 || (await hasSubmoduleChanges(git))) return true;
   }
   return false;
 }

@@ -8,7 +8,7 @@ import { looseRef, mayBeCheckedOut } from "./ref-files.js";
 import { unregisterBroken } from "./registrations.js";
 import type { Repository } from "./repository.js";
 import { BOARD_TRAILER, TASK_TRAILER, trailerOf } from "./trailers.js";
-import { type Change, changesBetween, merge, newMarkers } from "./trees.js";
+import { type Change, changesBetween, type Merged, merge, newMarkers } from "./trees.js";
 
 export interface Snapshot {
   commit: string;
@@ -38,6 +38,7 @@ export class TeamBranch {
   /** Commits and trees never change, so git need not be asked twice about them. */
   readonly #commits = new Recent<{ tree: string; parents?: string[] }>();
   readonly #markers = new Recent<string[]>();
+  readonly #mergedAhead = new Recent<Promise<Merged | undefined>>();
   #identity: NodeJS.ProcessEnv | undefined;
 
   constructor(
@@ -117,9 +118,21 @@ export class TeamBranch {
   }
 
   /** The tree of `work` on top of `onto`, with markers in it where they conflict. */
-  async merge(onto: string, work: string): Promise<{ tree: string; conflicts: string[] }> {
+  async merge(onto: string, work: string): Promise<Merged> {
     const known = this.#commits.get(work);
-    return known?.parents?.includes(onto) ? { tree: known.tree, conflicts: [] } : merge(this.git, onto, work);
+    if (known?.parents?.includes(onto)) return { tree: known.tree, conflicts: [] };
+    const ahead = this.#mergedAhead.take(onto + work);
+    return (ahead && (await ahead)) ?? merge(this.git, onto, work);
+  }
+
+  /** Starts the merge that `work` needs if it lands on the present tip. A failure shows when that is asked for. */
+  mergeAhead(work: string): void {
+    const start = ({ commit }: Snapshot): void =>
+      this.#mergedAhead.put(
+        commit + work,
+        this.merge(commit, work).catch(() => undefined),
+      );
+    this.current().then(start, () => {});
   }
 
   /** The files that hold more conflict markers in one tree than they did in another. */

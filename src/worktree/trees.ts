@@ -7,6 +7,11 @@ export interface Change {
   after: { mode: string; id: string };
 }
 
+export interface Merged {
+  tree: string;
+  conflicts: string[];
+}
+
 export const SUBMODULE_MODE = "160000";
 
 /** The outer markers only: a line of "=" is also how Markdown underlines a heading. */
@@ -46,7 +51,7 @@ export async function newMarkers(git: Git, from: string, to: string): Promise<st
 }
 
 /** Merges two commits without touching a file or a ref. Where they conflict, the tree holds the markers. */
-export async function merge(git: Git, ours: string, theirs: string): Promise<{ tree: string; conflicts: string[] }> {
+export async function merge(git: Git, ours: string, theirs: string): Promise<Merged> {
   const flags = ["--write-tree", "-z", "--name-only", "--allow-unrelated-histories"];
   const { yes: clean, stdout } = await git.ask(["merge-tree", ...flags, ours, theirs]);
   const [files = "", messages = ""] = stdout.split("\0\0");

@@ -1,12 +1,12 @@
-import { rm, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
 import pLimit from "p-limit";
 import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
+import { captureWork, type Workplace, writeTree } from "./capture.js";
+import { checkOut } from "./checkout.js";
 import { Git } from "./git.js";
 import { copyIncluded } from "./includes.js";
 import { type WorktreeRecord, writeRecord } from "./record.js";
-import { scrub } from "./scrub.js";
-import { ignoredAmong, readStatus, type Status, stageWork, stampOf, workFilter } from "./staging.js";
+import { ignoredAmong, readStatus, type Status, stampOf, workFilter } from "./staging.js";
 import { fillSubmodules, hasSubmoduleChanges } from "./submodules.js";
 import type { Snapshot, TeamBranch } from "./team-branch.js";
 import { changesBetween } from "./trees.js";
@@ -14,17 +14,6 @@ import { changesBetween } from "./trees.js";
 /** Lockfiles, and the manifests that stand in for them in projects that commit none. */
 const DEPENDENCY_FILE =
   /(^|\/)([^/]*[.-]lock(b|file|\.json|\.ya?ml|\.hcl)?|npm-shrinkwrap\.json|package\.json|go\.(mod|sum)|requirements[^/]*\.txt|pyproject\.toml|Cargo\.toml|Gemfile|pom\.xml|Package\.resolved)$/;
-
-/** What git keeps of a merge, rebase or cherry-pick that was left half done. */
-const UNFINISHED = [
-  "MERGE_HEAD",
-  "CHERRY_PICK_HEAD",
-  "REVERT_HEAD",
-  "MERGE_MSG",
-  "rebase-merge",
-  "rebase-apply",
-  "sequencer",
-];
 
 export interface SavedWork {
   commit: string;
@@ -71,17 +60,14 @@ export class Worktree {
   /** Goes to `at`, or the team branch's tip. Saved `work` is merged in as uncommitted changes, conflict markers and all. */
   begin(work?: string, at?: string): Promise<Begun> {
     return this.#inTurn(async () => {
-      const [tip, status] = await Promise.all([
-        at ? this.branch.snapshot(at) : this.branch.current(),
-        readStatus(this.#git),
-      ]);
+      const tip = await (at ? this.branch.snapshot(at) : this.branch.current());
       if (!work) {
-        await this.#switchTo(tip, status);
+        await this.#switchTo(tip);
         await this.#setUp();
         return { conflicts: [] };
       }
       const { tree, conflicts } = await this.branch.merge(tip.commit, work);
-      await this.#switchTo(tip, status, tree);
+      await this.#switchTo(tip, tree);
       const marked = await this.branch.newMarkers(tip.tree, tree);
       const begun: Begun = { conflicts: [...new Set([...conflicts, ...marked])] };
       await this.#setUp().catch((error: unknown) => {
@@ -95,22 +81,20 @@ export class Worktree {
   /** Goes to exactly this commit. */
   checkout(commit: string, signal?: AbortSignal): Promise<void> {
     return this.#inTurn(async () => {
-      const [target, status] = await Promise.all([this.branch.snapshot(commit), readStatus(this.#git)]);
-      await this.#switchTo(target, status);
+      await this.#switchTo(await this.branch.snapshot(commit));
       await this.#setUp(signal);
     });
   }
 
-  /** Stores all the work here as one commit on the tip that it began from, under the ref of `key`. */
+  /** Stores all the work here, `written` or not, as one commit on the tip that it began from, under the ref of `key`. */
   save(key: string, written: string[] = []): Promise<SavedWork> {
     return this.#inTurn(async () => {
       const { baseTree } = this.#record;
-      const status = await readStatus(this.#git);
-      const { tree, scrubbed } = await this.#writeTree(status);
+      const isWork = workFilter(this.path, this.#record);
+      const { status, tree, scrubbed } = await captureWork(this.#workplace, written);
       const ref = this.branch.refOf(key);
       const [commit, markers] = await Promise.all([this.#store(tree, ref), this.branch.newMarkers(baseTree, tree)]);
-      const isWork = workFilter(this.path, this.#record);
-      const stale = status.unstaged.some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
+      const stale = [...status.unstaged, ...status.staged].some((path) => DEPENDENCY_FILE.test(path) && isWork(path));
       this.#remember({ head: commit, tree, ...(stale && { setUp: undefined }) });
       const ignored = await ignoredAmong(this.#git, status, written);
       return { commit, ref, empty: tree === baseTree, markers, scrubbed, ignored };
@@ -132,14 +116,14 @@ export class Worktree {
     });
   }
 
-  async #writeTree(status: Status): Promise<{ tree: string; scrubbed: string[] }> {
-    const scrubbed = await scrub(this.#git, status, this.#record, this.provisions.secrets ?? []);
-    await stageWork(this.#git, { ...status, unstaged: [...status.unstaged, ...scrubbed] }, this.#record);
-    return { tree: await this.#git.line(["write-tree"]), scrubbed };
+  get #workplace(): Workplace {
+    return { git: this.#git, record: this.#record, secrets: this.provisions.secrets ?? [] };
   }
 
   async #store(tree: string, ref: string, ...moreParents: string[]): Promise<string> {
     const commit = await this.branch.commit(tree, [this.#record.base, ...moreParents], "Save work in progress\n");
+    // Git can merge it while the ref and the board go to disk.
+    this.branch.mergeAhead(commit);
     // Without no-deref, this would move any branch that the agent has switched to.
     const input = `update ${ref} ${commit}\noption no-deref\nupdate HEAD ${commit}\n`;
     await this.#git.run(["update-ref", "--stdin"], { input });
@@ -150,9 +134,9 @@ export class Worktree {
   async #rescue(status: Status): Promise<string> {
     const { base, baseTree, head, tree: savedTree, scratch, unsettled } = this.#record;
     const moved = status.head !== head && status.head !== "(initial)";
-    const dirty = status.staged || status.unstaged.some(workFilter(this.path, this.#record));
+    const dirty = status.staged.length > 0 || status.unstaged.some(workFilter(this.path, this.#record));
     if (!moved && !dirty) return head === base ? baseTree : savedTree;
-    const { tree } = await this.#writeTree(status);
+    const { tree } = await writeTree(this.#workplace, status);
     if (!scratch && !unsettled && (moved || tree !== savedTree)) {
       const ref = this.branch.refOf(`rescued/${basename(this.path)}-${Date.now()}`);
       await this.#store(tree, ref, ...(moved ? [status.head] : []));
@@ -160,20 +144,17 @@ export class Worktree {
     return tree;
   }
 
-  async #switchTo(target: Snapshot, status: Status, tree = target.tree): Promise<void> {
+  async #switchTo(target: Snapshot, tree = target.tree): Promise<void> {
+    const [status, changes] = await Promise.all([
+      readStatus(this.#git),
+      changesBetween(this.#git, this.#record.tree, tree),
+    ]);
     const present = await this.#rescue(status);
     if (!this.#record.scratch) this.#remember({ unsettled: true });
-    const [changes, unsaved] = await Promise.all([
-      changesBetween(this.#git, this.#record.tree, tree),
-      changesBetween(this.#git, this.#record.tree, present),
-      this.#git.run(
-        present === target.tree
-          ? ["update-ref", "--no-deref", "HEAD", target.commit]
-          : ["checkout", "--quiet", "--force", "--detach", target.commit],
-      ),
-      this.#resetGitFiles(),
-    ]);
-    if (tree !== target.tree) await this.#git.run(["read-tree", "--reset", "-u", tree]);
+    const unsaved = await changesBetween(this.#git, this.#record.tree, present);
+    // A new tree is checked out in full over leftovers, and for a check, which must not inherit what a scan cannot see.
+    const inFull = unsaved.length > 0 || (changes.length > 0 && (this.#record.scratch || status.unstaged.length > 0));
+    await checkOut(this.#git, target, tree, inFull ? undefined : changes);
     const touched = (pattern: RegExp): boolean => [...changes, ...unsaved].some(({ path }) => pattern.test(path));
     const { included } = this.provisions;
     await copyIncluded(this.branch.repository.root, this.path, included);
@@ -190,14 +171,6 @@ export class Worktree {
         ? await this.#findLeftovers()
         : this.#record.leftovers.filter(([path, stamp]) => stamp === stampOf(this.path, path)),
     });
-  }
-
-  /** Gives the agent's own git commands a sound start. */
-  async #resetGitFiles(): Promise<void> {
-    const { gitDir } = this.#record;
-    const paths = [join(this.path, ".git"), ...UNFINISHED.map((name) => join(gitDir, name))];
-    await Promise.all(paths.map((path) => rm(path, { recursive: true, force: true })));
-    await writeFile(join(this.path, ".git"), `gitdir: ${gitDir}\n`, { flag: "wx" });
   }
 
   async #setUp(signal?: AbortSignal): Promise<void> {

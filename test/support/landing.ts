@@ -11,13 +11,21 @@ import { tempFolder } from "./temp.js";
 export const NEVER = new AbortController().signal;
 
 /** A team's branch, pool and queue over a real repository. Pass `root` and `env` again to start as a later run would. */
-export async function openLanding({ files, root = makeRepository(files), env, setup, setupKey, ...options } = {}) {
+export async function openLanding({
+  files,
+  root = makeRepository(files),
+  env,
+  setup,
+  setupKey,
+  secrets,
+  ...options
+} = {}) {
   env ??= { XDG_STATE_HOME: tempFolder() };
   const launcher = new Launcher(gitEnvironment());
   onTestFinished(() => launcher.close());
   const branch = new TeamBranch(await findRepository(root), "team", launcher);
   await branch.open();
-  const pool = new WorktreePool(branch, { env, setup, setupKey });
+  const pool = new WorktreePool(branch, { env, setup, setupKey, secrets });
   const publish = async (_landings, move) => {
     await move();
     return true;

@@ -59,3 +59,11 @@ test("a shell outlasts Ctrl-C, is replaced when killed, and ends on close", asyn
   await launcher.close();
   expect(() => process.kill(second, 0)).toThrow("ESRCH");
 });
+
+test("closing waits for a program that nobody else waits for", async () => {
+  const launcher = newLauncher();
+  let ended = false;
+  void launcher.run({ words: ["true"] }).then(() => (ended = true));
+  await launcher.close();
+  expect(ended).toBe(true);
+});
