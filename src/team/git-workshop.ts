@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { CrewboardError, hasCode, messageOf } from "../core/errors.js";
 import type { Emit, EventOf } from "../core/events.js";
 import { newId } from "../core/ids.js";
@@ -13,6 +14,8 @@ import type { Desk, GitSite, Workshop } from "./workshop.js";
 
 /** Not a valid agent name, so no agent can be given it. */
 const READING_ROOM = "lead.view";
+/** About how long a task takes to begin in a repository of some thousands of files. */
+const GIVE_WAY_MS = 25;
 
 export interface GitWorkshopOptions {
   env: NodeJS.ProcessEnv;
@@ -95,6 +98,10 @@ export class GitWorkshop implements Workshop, GitSite {
   stopSetUp(): () => void {
     this.#settingUp.abort();
     return () => (this.#settingUp = new AbortController());
+  }
+
+  giveWay(): Promise<void> {
+    return sleep(GIVE_WAY_MS);
   }
 
   async baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult> {

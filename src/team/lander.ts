@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ClaimRef } from "../board/board.js";
 import { CrewboardError } from "../core/errors.js";
 import type { Setback, Task } from "../core/task.js";
@@ -9,9 +8,6 @@ import { unlessStale } from "./assignment.js";
 import type { Policy, TeamContext } from "./context.js";
 import { afterLanding, squareWithGit } from "./recovery.js";
 import type { GitSite } from "./workshop.js";
-
-/** Tidying up after a landing waits this long, so as not to take a core from the tasks that it has unblocked. */
-const GIVE_WAY_MS = 25;
 
 /** An objection sends the work back. `interrupted` leaves it in the queue for the next run. */
 export type Review = (task: Task, signal: AbortSignal) => Promise<Setback | "passed" | "interrupted">;
@@ -102,7 +98,7 @@ export class Lander {
       return { kind: "conflict", detail: `It conflicts with work that landed first, in ${listOf(verdict.files)}.` };
     }
     if (verdict.kind === "dropped") return undefined;
-    if (blocks.length > 0) await sleep(GIVE_WAY_MS);
+    if (blocks.length > 0) await this.site.giveWay();
     await afterLanding(this.team, this.site.branch, id);
     return undefined;
   }

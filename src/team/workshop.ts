@@ -22,6 +22,8 @@ export interface GitSite {
   openQueue(publish: QueueOptions["publish"]): LandingQueue;
   /** Ends the set-up commands that are running, and any that start until the function returned is called. */
   stopSetUp(): () => void;
+  /** Waits a moment, so that tidying up takes no core from the tasks that a landing has unblocked. */
+  giveWay(): Promise<void>;
   /** Tries set-up and the check on the branch as it is. */
   baseline(queue: LandingQueue, signal: AbortSignal): Promise<CheckResult>;
 }

@@ -65,7 +65,13 @@ function gitSite(scheduler, players) {
     }
     return { submit, close: async () => (closed = true) };
   }
-  return { branch, openQueue, stopSetUp: () => () => {}, baseline: () => scheduler.later().then(() => ({ ok: true })) };
+  return {
+    branch,
+    openQueue,
+    stopSetUp: () => () => {},
+    giveWay: () => scheduler.later(),
+    baseline: () => scheduler.later().then(() => ({ ok: true })),
+  };
 }
 
 /** The real engine, with memory in place of the disk and git, and `turns` in place of threads and models. */
