@@ -8,6 +8,7 @@ import {
   doTask,
   inOrder,
   resultsIn,
+  send,
   spawn,
   startTeam,
   statusesOf,
@@ -91,12 +92,12 @@ test("a teammate can start from a fork of the lead's history", async () => {
   expect(["ann", "bob"].map((name) => requestsOf(name)[0].text.includes("plum"))).toEqual([true, false]);
 });
 
-test("foreground-and-background: in a working team, a named agent that only reads answers like any sub-agent", async () => {
-  const lead = inOrder(spawn("near", { subagent_type: "explore" }), background("far"), call("WaitAgent"));
-  const { session, requestsOf, eventsOf } = await start({ lead, other: ({ agent }) => `Found by ${agent}.` });
+test("a named agent that only reads is a teammate too, and both sides are told how its answer comes back", async () => {
+  const lead = inOrder([call("TeamCreate", { team_name: "team" }), spawn("scout", { subagent_type: "explore" })]);
+  const { session, requestsOf } = await start({ lead, scout: inOrder(send("lead", "Found it.")) });
   await session.run({ goal: "Go" });
 
-  expect(resultsIn(requestsOf("lead")[1])[0].text).toMatch(/^<result path="\/root\/near".*Found by near\./s);
-  expect(requestsOf("lead").at(-1).text).toMatch(/<result path="\/root\/far"[^>]*>\nFound by far\./);
-  expect(eventsOf("agent_changed").filter(({ agent }) => agent.kind === "teammate")).toEqual([]);
+  expect(resultsIn(requestsOf("lead")[1])[1].text).toContain("No <result> comes from a teammate");
+  expect(requestsOf("scout")[0].system).toContain("answer it with SendMessage");
+  expect(requestsOf("lead").at(-1).text).toMatch(/from="scout"[^>]*>\nFound it\./);
 });

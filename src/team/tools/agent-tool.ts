@@ -29,7 +29,7 @@ const RESULT_FOLLOWS = "Its result will come to you; do not poll for it.";
 
 const DESCRIPTION = `Starts a sub-agent on a job and returns its answer. Use one to keep a wide search out of your own context, or several in one reply to work side by side. It sees only your prompt, unless forked. With run_in_background you go on at once and its <result> comes to you by itself; a teammate's sub-agents always run in the foreground, in the teammate's worktree. What the lead's sub-agents change is kept under a git ref and never lands: changes for the branch are tasks.
 
-When the lead of a working team gives a name and a type that can change files, the call makes a lasting teammate instead, which takes tasks from the board; the prompt is then its standing brief.
+When the lead of a working team gives a name, the call makes a lasting teammate instead, which takes tasks from the board; the prompt is then its standing brief.
 
 Types:`;
 
@@ -50,17 +50,10 @@ export function agentTool(office: Office, roles: Role[]): GatedTool {
         throw new CrewboardError("name_taken", `The name "${spawn.name}" is reserved. Pick another.`);
       }
       office.team.pulse.countHandoff();
-      const mayHire = context.caller.kind === "lead" && office.formed();
-      if (spawn.name && mayHire && (await takesTasks(office, role, spawn)))
-        return hire(office, spawn.name, role, spawn);
+      if (spawn.name && context.caller.kind === "lead" && office.formed()) return hire(office, spawn.name, role, spawn);
       return delegate(office, role, spawn, context);
     },
   });
-}
-
-/** One that only reads is wanted for its answer, and a teammate's replies reach nobody. */
-async function takesTasks({ team }: Office, role: Role, { model }: Spawn): Promise<boolean> {
-  return (await team.profiles.make({ kind: "teammate", role: role.name, model })).writes;
 }
 
 async function hire(office: Office, name: string, role: Role, { model, prompt, mode, fork }: Spawn): Promise<string> {
