@@ -72,10 +72,11 @@ test.each([
 });
 
 const runIdOf = (team) => team.eventsOf("workflow_started")[0].runId;
+const subAgentOf = (team) => team.eventsOf("agent_changed").find(({ agent }) => agent.kind === "subagent").agent.name;
 
 test.each([
-  ["stops its sub-agent", background("scout"), () => ({ type: "stop", target: "scout" })],
-  ["interrupts its sub-agent", background("scout"), () => ({ type: "interrupt", agent: "scout" })],
+  ["stops its sub-agent", background(undefined), (team) => ({ type: "stop", target: subAgentOf(team) })],
+  ["interrupts its sub-agent", background(undefined), (team) => ({ type: "interrupt", agent: subAgentOf(team) })],
   ["stops its workflow", WORKFLOW, (team) => ({ type: "stop", target: runIdOf(team) })],
 ])("silence-cannot-hang: a goal is not done until its lead has heard that a person %s", async (_, start, command) => {
   const held = latch();
@@ -90,9 +91,10 @@ test.each([
 });
 
 test("a lead that stops its own sub-agent is not woken for that, now or in the next session", async () => {
-  const lead = inOrder(background("scout"), call("StopAgent", { name: "scout" }), "Not needed.");
-  const script = byAgent({ lead, scout: after(latch(), "Never.") });
-  const { session, cwd, env, requestsOf } = await startTeam(script);
+  const lead = inOrder(background(undefined), () => call("StopAgent", { name: subAgentOf(team) }), "Not needed.");
+  const script = byAgent({ lead, other: after(latch(), "Never.") });
+  const team = await startTeam(script);
+  const { session, cwd, env, requestsOf } = team;
   expect(await session.run({ goal: "Go" })).toMatchObject({ outcome: "done", summary: "Not needed." });
   await session.close();
 
