@@ -7,8 +7,8 @@ import type { Inputs, Measure } from "./measure.js";
 import { finishPlan, submit, withSession } from "./team.js";
 
 const [FEW, MANY] = [4, 256];
-/** V8 tidies its heap some seconds after a burst of work, which is no part of idling. */
-const SETTLE_MS = 10_000;
+/** V8 shrinks each heap once after a burst of work, 8, 16 or 24 s later. That is no part of idling. */
+const SETTLE_MS = 30_000;
 const IDLE_MS = 10_000;
 
 interface Footprint {
