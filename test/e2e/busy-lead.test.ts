@@ -51,7 +51,7 @@ test("approval-cannot-deadlock: a lead that has read a request may ask a sub-age
 });
 
 /** The lead asks ann, who is busy, to leave. Then bob submits a plan, and finishes while ann has yet to answer. */
-async function askBusyAnnToLeave(annsAnswer) {
+async function askBusyAnnToLeave(annsAnswer, ...leadsNextSteps) {
   const busy = latch();
   const forBob = call("TaskCreate", { id: "a", subject: "A", agent: "bob" });
   const asked = () => team.until((event) => event.request?.kind === "shutdown");
@@ -61,6 +61,7 @@ async function askBusyAnnToLeave(annsAnswer) {
         [spawn("ann"), spawn("bob"), forBob],
         after(() => busy.reached, call("StopAgent", { name: "ann" })),
         respond(true),
+        ...leadsNextSteps,
         "Approved.",
       ),
       ann: inOrder(after(busy, "Ready."), annsAnswer),
@@ -87,6 +88,14 @@ test.each([
     expect(events.some(agentIs("ann", "stopped"))).toBe(!stays);
   },
 );
+
+test("a lead that has stopped waiting for a teammate's answer is not told that it stays once it is gone", async () => {
+  const force = call("StopAgent", { name: "ann", force: true });
+  const { running, requestsOf } = await askBusyAnnToLeave(respond(true), force);
+
+  expect((await running).outcome).toBe("done");
+  expect(requestsOf("lead").at(-1).text).not.toContain("ann stays");
+});
 
 test("approval-cannot-deadlock: a shutdown request that nobody waits for ends with the run", async () => {
   const { session, running, events } = await askBusyAnnToLeave(respond(true));

@@ -71,11 +71,12 @@ export function childTools({ team, staff, stopOther }: Office): GatedTool[] {
     const { agent } = teammate;
     const asked = staff().askToLeave(teammate, reason);
     const decision = await team.requests.attend(caller, asked);
-    if (decision?.approve) return stop(agent);
+    // The request is withdrawn when the teammate is stopped in another way.
+    if (decision?.approve || agent.stopping) return stop(agent);
     if (decision) return element("shutdown_refused", { by: agent.name }, decision.feedback ?? NO_REASON);
 
     const tell = async ({ approve, feedback = NO_REASON }: Decision): Promise<void> => {
-      const text = approve ? await stop(agent) : `${agent.name} stays: ${feedback}`;
+      const text = approve || agent.stopping ? await stop(agent) : `${agent.name} stays: ${feedback}`;
       team.mailboxes.post(notice(caller.name, "shutdown", text, { wake: true }));
     };
     void asked.then((late) => team.pulse.track(tell(late)));
