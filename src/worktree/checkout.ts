@@ -22,11 +22,12 @@ const UNFINISHED = [
 export async function checkOut(git: Git, target: Snapshot, tree: string, changes?: Change[]): Promise<void> {
   resetGitFiles(git);
   if (changes && changes.length <= MOST_PATHS && changes.every(standsAlone)) {
-    await Promise.all([
+    const steps = await Promise.allSettled([
       changes.length > 0 && git.run(["checkout", "--quiet", tree, ...onlyPaths(changes.map(({ path }) => path))]),
       git.run(["update-ref", "--no-deref", "HEAD", target.commit]),
     ]);
-    return;
+    // Some files cannot be named to git, such as one whose name is not UTF-8.
+    if (steps.every(({ status }) => status === "fulfilled")) return;
   }
   await git.run(["checkout", "--quiet", "--force", "--detach", target.commit]);
   if (tree !== target.tree) await git.run(["read-tree", "--reset", "-u", tree]);

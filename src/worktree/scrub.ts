@@ -1,8 +1,9 @@
 import { lstat, readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { LIMITS } from "../core/limits.js";
 import { masked } from "../core/secrets.js";
 import type { Git } from "./git.js";
+import { passesLink } from "./includes.js";
 import { ifMissing } from "./locks.js";
 import type { WorktreeRecord } from "./record.js";
 import { type Status, workFilter } from "./staging.js";
@@ -18,7 +19,7 @@ export async function scrub(git: Git, status: Status, record: WorktreeRecord, se
     const bytes = await bytesOf(file);
     if (!bytes) continue;
     const found = secrets.filter((secret) => bytes.includes(secret));
-    if (found.length === 0) continue;
+    if (found.length === 0 || (await passesLink(dirname(file)))) continue;
     // One that the user has committed there is not ours to take out.
     const before = await git.run(["cat-file", "blob", `${record.base}:${path}`]).catch(() => "");
     const added = found.filter((secret) => !before.includes(secret));

@@ -16,13 +16,15 @@ export interface Status {
   staged: string[];
   /** Paths that differ from the index, or are not in it. */
   unstaged: string[];
+  /** Those of `unstaged` that are no longer there. */
+  gone: string[];
 }
 
 export async function readStatus(git: Git): Promise<Status> {
   const flags = ["--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=all"];
   // Looking inside a submodule would mean trusting its `.git` file.
   const args = ["status", ...flags, "--ignore-submodules=dirty"];
-  const status: Status = { head: "", staged: [], unstaged: [] };
+  const status: Status = { head: "", staged: [], unstaged: [], gone: [] };
   for (const record of await git.records(args, { env: { GIT_OPTIONAL_LOCKS: "0" } })) {
     const fields = record.split(" ");
     const [kind = "", state = "", value = ""] = fields;
@@ -34,6 +36,7 @@ export async function readStatus(git: Git): Promise<Status> {
     if (kind !== "?" && !state.startsWith(".")) status.staged.push(path);
     if (kind === "1" && state.endsWith(".")) continue;
     if (kind === "?" && DRAFT.test(path)) continue;
+    if (kind === "1" && state.endsWith("D")) status.gone.push(path);
     for (const file of await filesAt(git, path)) status.unstaged.push(file);
   }
   return status;
@@ -90,7 +93,11 @@ export async function stageWork(git: Git, status: Status, record: WorktreeRecord
     const restored = strays.map(({ path, before }) => `${before.mode} ${before.id}\t${path}`);
     await updateIndex(git, ["--index-info"], restored);
   }
-  await updateIndex(git, ["--add", "--remove", "--replace", "--stdin"], unstaged);
+  // Git refuses to look for a file beyond a link that has taken its folder's place.
+  const gone = new Set(status.gone.filter(isWork));
+  await updateIndex(git, ["--force-remove", "--stdin"], [...gone]);
+  const present = unstaged.filter((path) => !gone.has(path));
+  await updateIndex(git, ["--add", "--remove", "--replace", "--stdin"], present);
   return hasStaged || unstaged.length > 0;
 }
 

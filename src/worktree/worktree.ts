@@ -135,7 +135,8 @@ export class Worktree {
     const { base, baseTree, head, tree: savedTree, scratch, unsettled } = this.#record;
     const moved = status.head !== head && status.head !== "(initial)";
     const dirty = status.staged.length > 0 || status.unstaged.some(workFilter(this.path, this.#record));
-    if (!moved && !dirty) return head === base ? baseTree : savedTree;
+    // On a branch with no commit, an emptied index shows as no change.
+    if (status.head === head && !dirty) return head === base ? baseTree : savedTree;
     const { tree } = await writeTree(this.#workplace, status);
     if (!scratch && !unsettled && (moved || tree !== savedTree)) {
       const ref = this.branch.refOf(`rescued/${basename(this.path)}-${Date.now()}`);

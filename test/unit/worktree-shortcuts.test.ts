@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openLanding } from "../support/landing.js";
@@ -124,3 +124,36 @@ test("a merge made ahead of time is not used once the tip has moved on", async (
   await queue.submit(entry("a", commit));
   expect(filesAt()).toEqual(["README.md", "first", "mine", "second"]);
 });
+
+test.skipIf(process.platform === "darwin")("begin brings a file whose name is not UTF-8", async () => {
+  const { root, worktree, path, landOthers } = await openWorktree();
+  const nameIn = (folder) => Buffer.concat([Buffer.from(`${folder}/`), Buffer.from("café", "latin1")]);
+  writeFileSync(nameIn(root), "landed");
+  await landOthers({});
+  await worktree.begin();
+  expect(readFileSync(nameIn(path), "utf8")).toBe("landed");
+});
+
+test("begin brings back every file after a switch to an empty branch", async () => {
+  const { worktree, path, landOthers, filesAt } = await openWorktree();
+  git(path, "switch", "--orphan", "empty");
+  await landOthers({ theirs: "" });
+  await worktree.begin();
+  expect(filesAt((await worktree.save("task/a")).commit)).toEqual(["README.md", "theirs"]);
+});
+
+test.each([false, true])(
+  "a link can take a folder's place, and is not written through (staged: %s)",
+  async (staged) => {
+    const secret = "sk-0123456789abcdef0123456789";
+    const { root, worktree, path } = await openWorktree({ files: { "config/keys": "" }, secrets: [secret] });
+    const outside = tempFolder();
+    writeFiles(outside, { keys: secret });
+    rmSync(join(path, "config"), { recursive: true });
+    symlinkSync(outside, join(path, "config"));
+    if (staged) git(path, "add", "-A");
+    const saved = await worktree.save("task/a");
+    expect(read(outside, "keys")).toBe(secret);
+    expect(git(root, "diff", "--name-status", "main", saved.commit)).toBe("A\tconfig\nD\tconfig/keys");
+  },
+);
