@@ -25,6 +25,8 @@ interface Open {
   reminded: boolean;
   /** A decision is on its way to the disk. */
   deciding?: boolean;
+  /** Its agent was called away, and goes on working until the decision comes. */
+  setAside?: boolean;
   /** Absent once the call that asked has ended. The decision then goes by mail. */
   settle?: (decision: Decision) => void;
 }
@@ -67,7 +69,8 @@ export class Requests {
     const stands = request.decider === USER && agent.depth <= 1;
     if (stands) await this.#keep(request);
     const { open, decided } = this.#raise(agent, request, stands);
-    if (!(await excusing(agent.duty.budgets, this.attend(agent, decided)))) leaveStanding(open);
+    open.setAside = !(await excusing(agent.duty.budgets, this.attend(agent, decided)));
+    if (open.setAside) leaveStanding(open);
     const decision = await decided;
     if (decision === LEFT_STANDING || decision === WITHDRAWN) return { text: decision.feedback ?? "" };
     return { text: describeDecision(fields.kind, decision), inputId: decisionId(request.id) };
@@ -147,7 +150,8 @@ export class Requests {
   /** It takes the place of what the same agent asked in an earlier run, and of decisions on its earlier tasks. */
   async #keep(request: Request): Promise<void> {
     const { roster } = this.team;
-    this.withdraw(({ agent, kind }) => agent === request.agent && kind === request.kind);
+    const isStillAwaited = ({ id, text }: Request): boolean => !!this.#open.get(id)?.setAside && text !== request.text;
+    this.withdraw((old) => old.agent === request.agent && old.kind === request.kind && !isStillAwaited(old));
     for (const [id, { request: old, decision }] of roster.requests) {
       if (decision && old.agent === request.agent && old.taskId !== request.taskId) roster.requests.delete(id);
     }

@@ -116,3 +116,20 @@ test("approval-cannot-deadlock: a request ends the lead's wait for a person, who
   expect((await running).outcome).toBe("done");
   expect(team.requestsOf("lead")[4].latest).toContain("The user answers: Green");
 });
+
+test("a question whose answer is to come by mail stays open when the lead asks another, and not when it asks again", async () => {
+  const ask = (question) => call("AskUser", { question });
+  const questions = [ask("Which colour?"), ask("Which size?"), ask("Which size?")];
+  const lead = inOrder(create, questions, respond(true), "Approved.");
+  const team = await startTeam(byAgent({ lead, other: inOrder(plan, doTask) }), { ...OPTIONS, attended: true });
+  const running = team.session.run({ goal: "Go" });
+  await Promise.all([team.until(taskIs("a", "completed")), team.until(said("Approved."))]);
+  const open = [...team.session.view.requests.values()];
+  expect(open.map(({ text }) => text)).toEqual(["Which colour?", "Which size?"]);
+  for (const [place, text] of ["Green", "Large"].entries()) {
+    await team.session.command({ type: "answer", id: open[place].id, text });
+  }
+
+  expect((await running).outcome).toBe("done");
+  expect(team.requestsOf("lead").at(-1).text).toMatch(/answers: Green.*answers: Large/s);
+});
