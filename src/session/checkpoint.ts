@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, renameSync, rmSync, statSync } from "node:fs";
+import { closeSync, openSync, readSync, rmSync, statSync } from "node:fs";
 import * as z from "zod";
 import { AgentInfo } from "../core/agent-info.js";
 import { Event, RunInfo, WorkflowStatus } from "../core/events.js";
@@ -8,6 +8,7 @@ import { Spend } from "../core/spend.js";
 import { Task } from "../core/task.js";
 import { TeamView } from "../core/view.js";
 import { AppendLog, type LogCursor, readLog } from "../system/append-log.js";
+import { replaceFile } from "../system/replace-file.js";
 import type { Place } from "./place.js";
 
 /*
@@ -94,11 +95,10 @@ export function advanceCheckpoint(place: Place, view: TeamView, last: number): n
   const draft = new AppendLog(`${path}.draft`);
   try {
     rmSync(draft.path, { force: true });
-    draft.append(Head.encode({ offset, ending: endingAt(place, offset), view }), { tasks: [...view.tasks.values()] });
-    renameSync(draft.path, path);
+    const head = Head.encode({ offset, ending: endingAt(place, offset), view });
+    replaceFile(path, draft.path, () => draft.append(head, { tasks: [...view.tasks.values()] }));
   } catch {
-    // Readers then read more of the log. A full disk needs its room back.
-    rmSync(draft.path, { force: true });
+    // Readers then read more of the log.
   } finally {
     draft.close();
   }

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import type { Notes } from "../agent/notes.js";
 import { CrewboardError, hasCode } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
+import { replaceFile } from "../system/replace-file.js";
 import { writeFailed } from "../system/write-failed.js";
 import { type Places, pathWithin, realPathOf, resolveInside } from "./paths.js";
 
@@ -79,11 +80,11 @@ export function save({ seen }: FileContext, { path, name, stats }: Target, conte
   try {
     if (stats) fs.accessSync(path, fs.constants.W_OK);
     else fs.mkdirSync(dirname(path), { recursive: true });
-    fs.writeFileSync(temporary, content, { flag: "wx" });
-    if (stats) fs.chmodSync(temporary, stats.mode);
-    fs.renameSync(temporary, path);
+    replaceFile(path, temporary, () => {
+      fs.writeFileSync(temporary, content, { flag: "wx" });
+      if (stats) fs.chmodSync(temporary, stats.mode);
+    });
   } catch (error) {
-    if (fs.existsSync(temporary)) fs.rmSync(temporary);
     throw writeFailed(name, error);
   }
   seen.set(name, fingerprintOf(content));

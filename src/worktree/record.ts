@@ -1,6 +1,7 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import * as z from "zod";
+import { replaceFile } from "../system/replace-file.js";
 import { writeFailed } from "../system/write-failed.js";
 import { ifMissing } from "./locks.js";
 
@@ -42,8 +43,7 @@ export function writeRecord(worktree: string, record: WorktreeRecord): void {
   const path = recordPath(worktree);
   const draft = `${path}.${process.pid}`;
   try {
-    writeFileSync(draft, JSON.stringify(record), { mode: 0o600 });
-    renameSync(draft, path);
+    replaceFile(path, draft, () => writeFileSync(draft, JSON.stringify(record), { mode: 0o600 }));
   } catch (error) {
     throw writeFailed(path, error);
   }
