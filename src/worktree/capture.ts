@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Git, MOST_PATHS, onlyPaths } from "./git.js";
 import type { WorktreeRecord } from "./record.js";
 import { bytesOf, scrub } from "./scrub.js";
-import { readStatus, type Status, stageWork, workFilter } from "./staging.js";
+import { readStatus, type Status, stagedByAgent, stageWork, workFilter } from "./staging.js";
 
 export interface Workplace {
   git: Git;
@@ -37,8 +37,9 @@ export async function writeTree(
   status: Status,
   indexTree?: string,
 ): Promise<Captured> {
-  const scrubbed = await scrub(git, status, record, secrets);
-  const hadMore = await stageWork(git, { ...status, unstaged: [...status.unstaged, ...scrubbed] }, record);
+  const staged = await stagedByAgent(git, status, record);
+  const scrubbed = await scrub(git, [...status.unstaged, ...(staged ?? []).map(({ path }) => path)], record, secrets);
+  const hadMore = await stageWork(git, { ...status, unstaged: [...status.unstaged, ...scrubbed] }, staged, record);
   return { tree: indexTree && !hadMore ? indexTree : await git.line(["write-tree"]), scrubbed };
 }
 

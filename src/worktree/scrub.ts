@@ -6,15 +6,13 @@ import type { Git } from "./git.js";
 import { passesLink } from "./includes.js";
 import { ifMissing } from "./locks.js";
 import type { WorktreeRecord } from "./record.js";
-import { type Status, workFilter } from "./staging.js";
+import { workFilter } from "./staging.js";
 
 /** Masks the secrets that the work has put into files, before git stores them. Gives the files that it changed. */
-export async function scrub(git: Git, status: Status, record: WorktreeRecord, secrets: string[]): Promise<string[]> {
+export async function scrub(git: Git, changed: string[], record: WorktreeRecord, secrets: string[]): Promise<string[]> {
   if (secrets.length === 0) return [];
-  const hasStaged = status.staged.length > 0 || status.head !== record.base;
-  const staged = hasStaged ? await git.records(["diff-index", "--cached", "--name-only", "-z", record.base, "--"]) : [];
   const scrubbed: string[] = [];
-  for (const path of new Set([...status.unstaged, ...staged].filter(workFilter(git.folder, record)))) {
+  for (const path of new Set(changed.filter(workFilter(git.folder, record)))) {
     const file = join(git.folder, path);
     const bytes = await bytesOf(file);
     if (!bytes) continue;

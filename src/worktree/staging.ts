@@ -2,7 +2,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { Git, onlyPaths } from "./git.js";
 import type { WorktreeRecord } from "./record.js";
-import { parseChanges } from "./trees.js";
+import { type Change, parseChanges } from "./trees.js";
 
 /** What the file tools write before they rename it, and leave behind when they are killed in between. */
 const DRAFT = /(^|\/)\.crewboard-[0-9a-f-]{36}$/;
@@ -79,16 +79,25 @@ export function workFilter(folder: string, record: WorktreeRecord): (path: strin
   return (path) => !included.has(path) && (!leftovers.has(path) || leftovers.get(path) !== stampOf(folder, path));
 }
 
+/** What the agent has staged or committed by itself. Undefined if `status` shows that it has done neither. */
+export async function stagedByAgent(git: Git, status: Status, { base }: WorktreeRecord): Promise<Change[] | undefined> {
+  if (status.staged.length === 0 && status.head === base) return undefined;
+  return parseChanges(await git.records(["diff-index", "--cached", "-z", base, "--"]));
+}
+
 /**
  * Brings the index to the base plus the work in the folder, whatever the agent staged or committed by itself.
  * Says whether there was anything to do.
  */
-export async function stageWork(git: Git, status: Status, record: WorktreeRecord): Promise<boolean> {
+export async function stageWork(
+  git: Git,
+  status: Status,
+  staged: Change[] | undefined,
+  record: WorktreeRecord,
+): Promise<boolean> {
   const isWork = workFilter(git.folder, record);
   const unstaged = status.unstaged.filter(isWork);
-  const hasStaged = status.staged.length > 0 || status.head !== record.base;
-  if (hasStaged) {
-    const staged = parseChanges(await git.records(["diff-index", "--cached", "-z", record.base, "--"]));
+  if (staged) {
     const strays = staged.filter(({ path, status }) => !isWork(path) || (status === "added" && DRAFT.test(path)));
     const restored = strays.map(({ path, before }) => `${before.mode} ${before.id}\t${path}`);
     await updateIndex(git, ["--index-info"], restored);
@@ -98,7 +107,7 @@ export async function stageWork(git: Git, status: Status, record: WorktreeRecord
   await updateIndex(git, ["--force-remove", "--stdin"], [...gone]);
   const present = unstaged.filter((path) => !gone.has(path));
   await updateIndex(git, ["--add", "--remove", "--replace", "--stdin"], present);
-  return hasStaged || unstaged.length > 0;
+  return staged !== undefined || unstaged.length > 0;
 }
 
 async function updateIndex(git: Git, flags: string[], records: string[]): Promise<void> {
