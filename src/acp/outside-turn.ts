@@ -4,7 +4,7 @@ import { newId } from "../core/ids.js";
 import { LONGEST_TIMER_MS } from "../core/limits.js";
 import { element } from "../core/text.js";
 import type { ToolResult } from "../core/tool.js";
-import type { TurnHost, TurnJob, TurnOutcome } from "../core/turn.js";
+import { INTERRUPTED, type TurnHost, type TurnJob, type TurnOutcome } from "../core/turn.js";
 import type { CommandRunner } from "../system/commands.js";
 import type { TeamContext } from "../team/context.js";
 import type { Teammate } from "../team/teammate.js";
@@ -16,7 +16,6 @@ import { Progress } from "./progress.js";
 import type { Seat } from "./seat.js";
 import { charge, limitReached, spendOf } from "./spend.js";
 
-const INTERRUPTED: TurnOutcome = { kind: "interrupted" };
 const CLOCK_MS = 1000;
 const REFUSALS = 3;
 

@@ -1,11 +1,9 @@
 import { type Message, type ModelResult, type Reply, type ReplyPart, textOf } from "../core/conversation.js";
-import type { Input, TurnOutcome } from "../core/turn.js";
+import { INTERRUPTED, type Input, type TurnOutcome } from "../core/turn.js";
 import { CallRunner } from "./calls.js";
 import { compact, isNearlyFull, recap } from "./compaction.js";
 import { resultMessage, userMessage } from "./history.js";
 import type { Turn } from "./turn.js";
-
-const INTERRUPTED: TurnOutcome = { kind: "interrupted" };
 
 const CUT_SHORT =
   "Your reply was cut off at the output limit, and any call in it never started. Go on in smaller steps.";

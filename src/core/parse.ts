@@ -10,3 +10,7 @@ export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string, cod
     .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message));
   throw new CrewboardError(code, `${what}: ${faults.join("; ")}`);
 }
+
+export function isRecord(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

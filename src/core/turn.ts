@@ -55,6 +55,8 @@ export type TurnOutcome =
   /** The turn cannot go on: it repeats a failing call, or its transcript cannot be written. */
   | { kind: "failed"; cause: "looping" | "storage" | "crashed"; message: string };
 
+export const INTERRUPTED: TurnOutcome = { kind: "interrupted" };
+
 /** A way to run turns. It never rejects: whatever happens is an outcome. */
 export interface TurnRunner {
   run(job: TurnJob, host: TurnHost, signal: AbortSignal): Promise<TurnOutcome>;

@@ -1,12 +1,13 @@
-import { createHash } from "node:crypto";
 import { join } from "node:path";
 import type { CallToolResult, ContentBlock, Tool as ServerTool } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { messageOf } from "../core/errors.js";
 import { newId } from "../core/ids.js";
 import { LIMITS } from "../core/limits.js";
+import { isRecord } from "../core/parse.js";
 import { defineTool, type Tool } from "../core/tool.js";
 import { Spill, Tail } from "../system/commands-output.js";
+import { digest } from "../system/digest.js";
 import type { Connection } from "./connection.js";
 
 /** What every provider takes as a tool's name. */
@@ -25,7 +26,7 @@ export function outsideTool(
   return defineTool<Record<string, unknown>>({
     name: nameOf(server, name),
     description: mask(description).slice(0, LONGEST_DESCRIPTION),
-    input: z.custom<Record<string, unknown>>(isObject, "give an object").meta(schema),
+    input: z.custom<Record<string, unknown>>(isRecord, "give an object").meta(schema),
     async run(input, { signal, scratch }) {
       const { text, failed } = await connection.call(name, input, signal).then(
         (result) => ({ text: textOf(result), failed: result.isError }),
@@ -44,11 +45,7 @@ function nameOf(server: string, tool: string): string {
   const prefix = `mcp__${server.replace(/[^A-Za-z0-9-]+/g, "_").replace(/^_|_$/g, "")}__`;
   const name = prefix + tool.replace(/[^\w-]/g, "_");
   if (name.length <= LONGEST_NAME) return name;
-  return `${name.slice(0, LONGEST_NAME - 9)}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
-}
-
-function isObject(value: unknown): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  return `${name.slice(0, LONGEST_NAME - 9)}_${digest(name).slice(0, 8)}`;
 }
 
 function textOf({ content, structuredContent }: CallToolResult): string {

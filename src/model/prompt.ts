@@ -1,6 +1,8 @@
 /// <reference lib="es2024.string" />
+
 import type { LanguageModelV3CallOptions, LanguageModelV3Message } from "@ai-sdk/provider";
 import type { Message, ReplyPart } from "../core/conversation.js";
+import { isRecord } from "../core/parse.js";
 import type { ToolDefinition } from "../core/tool.js";
 import { withoutFreeForm } from "./gemini-schema.js";
 import { toolSchema } from "./request-size.js";
@@ -120,8 +122,4 @@ class Prompt {
 
 function isBlank(text: string): boolean {
   return !/\S/.test(text);
-}
-
-function isRecord(value: unknown): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -3,12 +3,10 @@ import { CrewboardError, messageOf } from "../core/errors.js";
 import { LEAD } from "../core/ids.js";
 import { endsWait, type Mail, renderMail, wakes } from "../core/mail.js";
 import { listOf } from "../core/text.js";
-import type { Input, TurnOutcome } from "../core/turn.js";
+import { INTERRUPTED, type Input, type TurnOutcome } from "../core/turn.js";
 import { Admission } from "./admission.js";
 import { Agent, type AgentSpec, type Order, Turn, type WaitEnd } from "./agent.js";
 import type { Mailboxes } from "./mailboxes.js";
-
-const INTERRUPTED: TurnOutcome = { kind: "interrupted" };
 
 export interface SupervisorOptions {
   maxAgents: number;
