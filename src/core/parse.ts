@@ -11,6 +11,6 @@ export function parse<T>(schema: z.ZodType<T>, value: unknown, what: string, cod
   throw new CrewboardError(code, `${what}: ${faults.join("; ")}`);
 }
 
-export function isRecord(value: unknown): boolean {
+export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

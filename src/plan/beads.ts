@@ -1,9 +1,10 @@
 import * as z from "zod";
+import { isRecord } from "../core/parse.js";
 import { countOf } from "../core/text.js";
 import { readTask } from "./fields.js";
 import { ForeignId, readRecord, sections, Text } from "./foreign.js";
 import { addImplied, dropDangling } from "./links.js";
-import { checkDepth, type Entry, type Item, isRecord, type Notes, type Place } from "./plan.js";
+import { checkDepth, type Entry, type Item, type Notes, type Place } from "./plan.js";
 
 const Issue = z.object({
   id: ForeignId,

@@ -1,6 +1,7 @@
+import { isRecord } from "../core/parse.js";
 import { Task, TaskDraft } from "../core/task.js";
 import { headline } from "../core/text.js";
-import { checkDepth, type Entry, type Item, invalid, isRecord, type Notes, type Place } from "./plan.js";
+import { checkDepth, type Entry, type Item, invalid, type Notes, type Place } from "./plan.js";
 
 export type Field = keyof TaskDraft | "blocks";
 

@@ -1,7 +1,8 @@
+import { isRecord } from "../core/parse.js";
 import { type Document, itemsOf } from "./document.js";
 import { fieldOf, fold, readTask } from "./fields.js";
 import { mirrorBlocks } from "./links.js";
-import { type Entry, type Item, invalid, isRecord, type Notes } from "./plan.js";
+import { type Entry, type Item, invalid, type Notes } from "./plan.js";
 
 /** The tasks of `{ tasks }` or of the bare list. */
 export function taskItems(document: Document, notes: Notes): Item[] {

@@ -56,7 +56,3 @@ export function checkCount(count: number, place: string): void {
 export function checkDepth(depth: number, place: Place): void {
   if (depth > LIMITS.planDepth) throw invalid(place(), `nested more than ${LIMITS.planDepth} levels deep. Flatten it`);
 }
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}

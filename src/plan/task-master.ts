@@ -1,12 +1,13 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod";
+import { isRecord } from "../core/parse.js";
 import { countOf, listOf } from "../core/text.js";
 import { type Document, itemsOf } from "./document.js";
 import { meaningOf, readTask } from "./fields.js";
 import { ForeignId, readRecord, sections, Text } from "./foreign.js";
 import { addImplied, dropDangling, noteDangling } from "./links.js";
-import { type Entry, invalid, isRecord, type Notes } from "./plan.js";
+import { type Entry, invalid, type Notes } from "./plan.js";
 
 const Subtask = z.object({
   id: ForeignId,

@@ -1,8 +1,9 @@
 import * as YAML from "yaml";
 import { LIMITS } from "../core/limits.js";
+import { isRecord } from "../core/parse.js";
 import { headline } from "../core/text.js";
 import type { Document } from "./document.js";
-import { checkCount, checkDepth, invalid, isRecord, lineIn } from "./plan.js";
+import { checkCount, checkDepth, invalid, lineIn } from "./plan.js";
 
 /** Outside `metadata` every scalar stays the text that was typed, so that the id `1.10` is not `1.1`. */
 export function parseYaml(text: string, name: string): Document {
